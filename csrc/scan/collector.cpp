@@ -1,0 +1,134 @@
+#include "scan/collector.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace sszsl {
+namespace {
+
+using std::size_t;
+
+constexpr size_t kBatch = 256;
+constexpr size_t kMostWaiting = 4096;  // beyond a few times k
+
+template <class To, class From>
+To same_bits(From from) {
+  To to;
+  std::memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+}  // namespace
+
+void Collector::start(const Kernels& cpu, const Store& store, const float* query, double square, size_t k) {
+  cpu_ = &cpu;
+  store_ = &store;
+  query_ = query;
+  square_ = square;
+  k_ = k;
+  crowded_ = 8 * k + 128;
+  limit_ = kInfinity;
+  bounds_.assign(k + 1, kInfinity);
+  bounds_[k] = 0;  // a second child for the last parent
+  waiting_.clear();
+  hits_.clear();
+}
+
+inline void Collector::note_bound(float high) {
+  float* const heap = bounds_.data();
+  if (!(high < heap[0])) return;
+  size_t at = 0;
+  for (size_t child = 1; child < k_; child = 2 * at + 1) {
+    child += heap[child + 1] > heap[child];
+    if (!(heap[child] > high)) break;
+    heap[at] = heap[child];
+    at = child;
+  }
+  heap[at] = high;
+}
+
+void Collector::offer(const Sieve& sieve, size_t kept, const std::uint32_t* rows) {
+  for (size_t i = 0; i < kept; ++i) note_bound(sieve.high[sieve.kept[i]]);
+  lower_limit(bounds_[0]);
+  size_t size = waiting_.size();
+  waiting_.resize(size + kept);
+  for (size_t i = 0; i < kept; ++i) {
+    const std::uint32_t at = sieve.kept[i];
+    waiting_[size] = {rows[at], sieve.low[at], sieve.high[at]};
+    size += !(sieve.low[at] > limit_);
+  }
+  waiting_.resize(size);
+  if (size < crowded_) return;
+  settle(bounds_[0]);
+  if (waiting_.size() > kMostWaiting + 4 * k_) settle(kInfinity);
+  crowded_ = std::max(crowded_, 2 * waiting_.size());
+}
+
+// Evaluates the waiting rows whose upper bound is within `highest`, and drops those that are out of the running.
+void Collector::settle(float highest) {
+  std::uint32_t batch[kBatch];
+  size_t count = 0, left = 0;
+  for (const Waiting row : waiting_) {
+    const bool running = !(row.low > limit_), now = !(row.high > highest);
+    batch[count] = row.row;
+    waiting_[left] = row;
+    count += running & now;
+    left += running & !now;
+    if (count == kBatch) evaluate(batch, std::exchange(count, 0), nullptr, false);
+  }
+  waiting_.resize(left);
+  evaluate(batch, count, nullptr, false);
+  keep_best();
+}
+
+void Collector::measure(const std::uint32_t* rows, size_t count, const double* dots) {
+  for (size_t at = 0; at < count; at += kBatch)
+    evaluate(rows + at, std::min(kBatch, count - at), dots ? dots + at : dots, true);
+}
+
+void Collector::evaluate(const std::uint32_t* rows, size_t count, const double* dots, bool unseen) {
+  float distances[kBatch];
+  store_->verify_listed(store_->vectors, rows, count);
+  exact_distances(*cpu_, store_->exact(), query_, square_, rows, count, distances, dots);
+  for (size_t i = 0; i < count; ++i) {
+    if (distances[i] > limit_) continue;
+    if (unseen) note_bound(distances[i]);
+    hits_.push_back({same_bits<std::uint32_t>(distances[i]), *store_->ids.at<std::int64_t>(rows[i])});
+  }
+  lower_limit(bounds_[0]);
+  if (hits_.size() > 2 * k_ + kBatch) keep_best();
+}
+
+void Collector::keep_best() {
+  if (hits_.size() < k_) return;
+  const auto end = hits_.begin() + static_cast<std::ptrdiff_t>(k_);
+  if (k_ <= 16) {
+    std::partial_sort(hits_.begin(), end, hits_.end());
+  } else {
+    std::nth_element(hits_.begin(), end - 1, hits_.end());
+  }
+  hits_.resize(k_);
+  lower_limit(same_bits<float>(hits_.back().bits));
+}
+
+void Collector::absorb(const Collector& other) {
+  for (size_t i = 0; i < k_; ++i) note_bound(other.bounds_[i]);
+  lower_limit(std::min(bounds_[0], other.limit_));
+  waiting_.insert(waiting_.end(), other.waiting_.begin(), other.waiting_.end());
+  hits_.insert(hits_.end(), other.hits_.begin(), other.hits_.end());
+}
+
+void Collector::finish(float* distances, std::int64_t* ids) {
+  // The likeliest k go first, since their exact distances rule out most of the rest.
+  const auto running = std::count_if(waiting_.begin(), waiting_.end(), [&](Waiting row) { return row.low <= limit_; });
+  if (static_cast<size_t>(running) > k_ + 7) settle(bounds_[0]);
+  settle(kInfinity);
+  if (hits_.size() < k_) throw FormatError("The index is corrupt: its codes do not match its rows.");
+  std::sort(hits_.begin(), hits_.end());
+  for (size_t i = 0; i < k_; ++i) {
+    distances[i] = same_bits<float>(hits_[i].bits);
+    ids[i] = hits_[i].id;
+  }
+}
+
+}  // namespace sszsl

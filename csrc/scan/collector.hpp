@@ -1,0 +1,55 @@
+// One query's best rows so far.
+#pragma once
+
+#include <vector>
+
+#include "store/store.hpp"
+
+namespace sszsl {
+
+// Rows arrive with bounds on their distance. They wait, since later rows rule most of them out, and only those that
+// still matter get the exact formula.
+class Collector {
+ public:
+  void start(const Kernels& cpu, const Store& store, const float* query, double square, std::size_t k);
+
+  // At least k rows are within this distance.
+  float limit() const { return limit_; }
+  void lower_limit(float limit) { limit_ = at_most(limit, limit_); }
+
+  // Takes the rows that a sieve kept. rows[i] is the row at position i.
+  void offer(const Sieve& sieve, std::size_t kept, const std::uint32_t* rows);
+  // Takes rows at their exact distances. `dots` is optional.
+  void measure(const std::uint32_t* rows, std::size_t count, const double* dots = nullptr);
+  // Takes over what another thread found among other rows.
+  void absorb(const Collector& other);
+  void finish(float* distances, std::int64_t* ids);
+
+ private:
+  struct Waiting {
+    std::uint32_t row;
+    float low, high;
+  };
+  struct Hit {
+    std::uint32_t bits;  // of the distance, which sort as it does, and have an order even if a file holds nonsense
+    std::int64_t id;
+    bool operator<(const Hit& other) const { return bits != other.bits ? bits < other.bits : id < other.id; }
+  };
+
+  void note_bound(float high);
+  void settle(float highest);
+  void evaluate(const std::uint32_t* rows, std::size_t count, const double* dots, bool unseen);
+  void keep_best();
+
+  const Kernels* cpu_;
+  const Store* store_;
+  const float* query_;
+  double square_;
+  std::size_t k_, crowded_;
+  float limit_;
+  std::vector<float> bounds_;  // the k least upper bounds, as a heap
+  std::vector<Waiting> waiting_;
+  std::vector<Hit> hits_;
+};
+
+}  // namespace sszsl

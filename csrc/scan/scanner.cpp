@@ -1,0 +1,180 @@
+#include "scan/scanner.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/threads.hpp"
+
+namespace sszsl {
+
+using std::size_t;
+using std::uint32_t;
+
+void Scanner::start(const Kernels& cpu, const Store& store, const Queries& queries, size_t k, Level first) {
+  cpu_ = &cpu;
+  store_ = &store;
+  queries_ = &queries;
+  k_ = k;
+  first_ = first;
+  few_ = queries.size() < 4;
+  if (tracks_.size() < queries.size()) tracks_.resize(queries.size());
+  for (size_t q = 0; q < queries.size(); ++q) {
+    Track& track = tracks_[q];
+    track.collector.start(cpu, store, queries[q].vector, queries[q].square, k);
+    std::fill_n(track.skip, kLevels, 0);
+    std::fill_n(track.penalty, kLevels, 0);
+  }
+}
+
+void Scanner::scan_range(size_t first, size_t count) {
+  uint32_t* rows = scratch_.data<Scratch>()->rows;
+  size_t live = count;
+  if (store_->live == store_->rows) {
+    std::iota(rows, rows + count, static_cast<uint32_t>(first));
+  } else {
+    live = 0;
+    for (size_t row = first; row < first + count; ++row) {
+      rows[live] = static_cast<uint32_t>(row);
+      live += !store_->removed[row];
+    }
+  }
+  if (live) scan({rows, live, live == count});
+}
+
+void Scanner::scan_list(const uint32_t* rows, size_t count) { scan({rows, count, false}); }
+
+void Scanner::scan(const Chunk& chunk) {
+  for (auto& queue : queued_) queue.clear();
+  for (size_t q = 0; q < queries_->size(); ++q) {
+    const bool blind = first_ == kPrefixCodes && collector(q).limit() == kInfinity;  // A prefix gives no upper bound.
+    enqueue(q, first_ + blind);
+  }
+  for (int level = first_; level < kLevels; ++level) {
+    if (!queued_[level].empty()) run_level(Level(level), chunk);
+  }
+}
+
+void Scanner::enqueue(size_t query, int from) {
+  for (std::uint16_t* skip = tracks_[query].skip; skip[from]; ++from) --skip[from];
+  queued_[from].push_back(static_cast<uint32_t>(query));
+}
+
+void Scanner::run_level(Level level, const Chunk& chunk) {
+  Scratch& scratch = *scratch_.data<Scratch>();
+  const std::vector<uint32_t>& queue = queued_[level];
+  const RowTerms terms = terms_of(level == kPrefixCodes ? kPrefix : kWhole, chunk, scratch.chunk_terms);
+  const size_t pitch = round_up(chunk.count, 16);
+
+  for (size_t first = 0; first < queue.size(); first += kGroup) {
+    // A short last group joins the one before it, where both fit.
+    const size_t left = queue.size() - first,
+                 size = level < kExact && left <= kGroup * 3 / 2 ? left : std::min(left, kGroup);
+    multiply(level, chunk, &queue[first], size, scratch.sums);
+    for (size_t i = 0; i < size; ++i) {
+      const uint32_t query = queue[first + i];
+      if (level == kExact) {
+        collector(query).measure(chunk.rows, chunk.count, scratch.sums + i * pitch);
+        continue;
+      }
+      const void* sums = reinterpret_cast<const float*>(scratch.sums) + i * pitch;
+      const Level failed = level == kPrefixCodes ? sift_prefix(query, chunk, terms, sums)
+                           : sift(level, query, chunk, terms, sums, chunk.count / (few_ ? 2 : 8)) ? kLevels
+                                                                                                  : level;
+      Track& track = tracks_[query];
+      if (failed == kLevels) {
+        track.penalty[level] /= 4;
+      } else {
+        track.skip[level] = track.penalty[level];
+        track.penalty[level] = static_cast<std::uint16_t>(std::min(3 * track.penalty[level] + 1, 64));
+        enqueue(query, failed + 1);
+      }
+    }
+    if (size == left) break;
+  }
+}
+
+RowTerms Scanner::terms_of(Part part, const Chunk& chunk, Terms& spare) const {
+  const size_t first = chunk.consecutive ? chunk.rows[0] : 0;
+  const RowTerms all{store_->codes[part].terms(first),
+                     {store_->squares.at<float>(first), store_->inverses.at<float>(first)}};
+  if (chunk.consecutive) return all;
+  for (size_t i = 0; i < chunk.count; ++i) {
+    const uint32_t row = chunk.rows[i];
+    spare.scale[i] = all.rounded.scale[row];
+    spare.length[i] = all.rounded.length[row];
+    spare.error[i] = all.rounded.error[row];
+    spare.square[i] = all.norm.square[row];
+    spare.inverse[i] = all.norm.inverse[row];
+  }
+  return {{spare.scale, spare.length, spare.error}, {spare.square, spare.inverse}};
+}
+
+void Scanner::multiply(Level level, const Chunk& chunk, const uint32_t* group, size_t size, void* sums) const {
+  const bool coded = level <= kWholeCodes;
+  const Part part = level == kPrefixCodes ? kPrefix : kWhole;
+  const Column& column = coded ? store_->codes[part].bytes : store_->vectors;
+  if (chunk.consecutive) {
+    store_->verify(column, chunk.rows[0], chunk.count);
+  } else {
+    store_->verify_listed(column, chunk.rows, chunk.count);
+  }
+  const void* inputs[2 * kGroup];
+  for (size_t i = 0; i < size; ++i) {
+    const Query& query = (*queries_)[group[i]];
+    inputs[i] = coded ? query.codes[part] : query.vector;
+  }
+  const auto kernel = coded            ? cpu_->code_dots
+                      : level == kDots ? cpu_->dots
+                      : level == kGaps ? cpu_->gaps
+                                       : cpu_->exact_dots;
+  kernel({inputs, size, column.at(chunk.consecutive ? chunk.rows[0] : 0), column.stride,
+          chunk.consecutive ? nullptr : chunk.rows, chunk.count, coded ? column.stride : store_->dimensions, sums,
+          round_up(chunk.count, 16)});
+}
+
+// Rows that the prefix cannot rule out get their whole codes. Returns the last level that failed, or kLevels.
+Level Scanner::sift_prefix(uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums) {
+  Scratch& scratch = *scratch_.data<Scratch>();
+  Sieve sieve{sums,
+              terms,
+              chunk.count,
+              &(*queries_)[query].probes[kPrefix],
+              k_,
+              collector(query).limit(),
+              scratch.survivors,
+              nullptr,
+              nullptr};
+  const Chunk survivors{scratch.survivors, cpu_->sift_prefix(sieve), false};
+  if (!survivors.count) return kLevels;
+  // Scattered rows, one query at a time, cost several times what they do in a scan.
+  if (survivors.count > chunk.count / (few_ ? 2 : cpu_->code_rate > 64 ? 6 : 3)) return kPrefixCodes;
+  for (size_t i = 0; i < survivors.count; ++i) scratch.survivors[i] = chunk.rows[scratch.survivors[i]];
+  const RowTerms whole = terms_of(kWhole, survivors, scratch.survivors_terms);
+  multiply(kWholeCodes, survivors, &query, 1, scratch.survivors_dots);
+  return sift(kWholeCodes, query, survivors, whole, scratch.survivors_dots, chunk.count / (few_ ? 2 : 8)) ? kLevels
+                                                                                                          : kWholeCodes;
+}
+
+// Hands the query's collector the rows that pass, unless more than `most` pass only because the bound is loose.
+bool Scanner::sift(Level level, uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums,
+                   size_t most) {
+  Scratch& scratch = *scratch_.data<Scratch>();
+  Collector& best = collector(query);
+  const Query& q = (*queries_)[query];
+  const Probe* probe = level == kWholeCodes ? &q.probes[kWhole] : &q.float_probe;
+  Sieve sieve{sums, terms, chunk.count, probe, k_, best.limit(), scratch.kept, scratch.low, scratch.high};
+  const size_t kept = (level == kWholeCodes ? cpu_->sift_codes
+                       : level == kDots     ? cpu_->sift_dots
+                                            : cpu_->sift_gaps)(sieve);
+  if (!kept) return true;
+  best.lower_limit(sieve.limit);
+  if (kept > most + 8) {
+    size_t better = 1;
+    for (size_t i = 0; i < kept; ++i) better += sieve.high[sieve.kept[i]] < sieve.limit;
+    if (kept > most + 8 + 4 * better) return false;
+  }
+  best.offer(sieve, kept, chunk.rows);
+  return true;
+}
+
+}  // namespace sszsl

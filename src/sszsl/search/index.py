@@ -1,0 +1,134 @@
+"""Nearest rows by Euclidean-cosine distance."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from sszsl import _core
+from sszsl.search.arguments import Floats, Ids, IdsLike, as_count, as_ids, as_threads, as_vectors
+
+if TYPE_CHECKING:
+    from sszsl.search.prefilter import Prefilter
+
+
+class Index:
+    """A float32 copy of `vectors` (n, d), searched exactly. Any method may run beside any other, from any thread.
+
+    With `prefilter="faiss"`, FAISS proposes the rows to rank, wherever that is faster. It is tuned to find the share
+    `recall` of the true nearest rows, for queries like `sample_queries`, or else like the rows themselves.
+    """
+
+    def __init__(
+        self,
+        vectors: ArrayLike,
+        *,
+        ids: IdsLike | None = None,
+        eta: float = 0.9,
+        device: str = "cpu",
+        prefilter: str | None = None,
+        recall: float = 0.99,
+        sample_queries: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> None:
+        if prefilter not in (None, "faiss"):
+            raise ValueError(f"prefilter is {prefilter!r}, but must be 'faiss' or None.")
+        rows = as_vectors(vectors, "vectors")
+        self._start(_core.Index(rows.shape[-1], eta), b"", device, threads)
+        if prefilter:
+            from sszsl.search.prefilter import Prefilter
+
+            self._prefilter: Prefilter | None = Prefilter(self._rows, recall, sample_queries, self._threads)
+        self.add(rows, ids=ids)
+
+    def _start(self, rows: _core.Index, attachment: bytes, device: str, threads: int | None) -> None:
+        self._rows, self._threads, self._prefilter = rows, as_threads(threads), None
+        self.device = device
+        if attachment:
+            from sszsl.search.prefilter import Prefilter
+
+            self._prefilter = Prefilter.from_bytes(rows, attachment, self._threads)
+
+    def search(
+        self,
+        queries: ArrayLike,
+        k: int,
+        *,
+        allow: IdsLike | None = None,
+        candidates: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> tuple[Floats, Ids]:
+        """The distances and ids of each query's `k` nearest rows, nearest first: (m, d) or (d,) -> two of (m, k).
+
+        With fewer than `k` rows to return, there are fewer columns. `allow` lists the only ids that may be returned.
+        `candidates` (m, c) gives each query the ids to rank; one with fewer than `k` known ids is searched in full.
+        """
+        matrix, k = as_vectors(queries, "queries"), as_count(k, "k")
+        threads = self._threads if threads is None else as_threads(threads)
+        allowed = None if allow is None else as_ids(allow, "allow")
+        if candidates is not None:
+            return self._rows.search(matrix, k, allowed, as_ids(candidates, "candidates", rank=2), threads)
+        proposed = self._prefilter.propose(matrix, k, threads) if self._prefilter and allowed is None else None
+        return self._rows.search(matrix, k, allowed, proposed, threads)
+
+    def add(self, vectors: ArrayLike, *, ids: IdsLike | None = None, replace: bool = False) -> Ids:
+        """Adds all the rows or none, and returns their ids. An id that is taken raises, unless `replace` is set."""
+        editor = self._prefilter or self._rows
+        given = None if ids is None else as_ids(ids, "ids")
+        return editor.add(as_vectors(vectors, "vectors"), given, bool(replace), self._threads)
+
+    def remove(self, ids: IdsLike) -> int:
+        """Removes the rows with these ids, and returns how many it found."""
+        return (self._prefilter or self._rows).remove(as_ids(ids, "ids"))
+
+    def get(self, ids: IdsLike) -> Floats:
+        """A copy of the rows with these ids: (n,) -> (n, d). An unknown id raises `KeyError`."""
+        return self._rows.get(as_ids(ids, "ids"))
+
+    @property
+    def ids(self) -> Ids:
+        """A copy of the ids, in the order of adding."""
+        return self._rows.ids()
+
+    @property
+    def dimensions(self) -> int:
+        return self._rows.dimensions
+
+    @property
+    def eta(self) -> float:
+        return self._rows.eta
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one file. Whatever goes wrong, a file that was there stays whole."""
+        if self._prefilter is None:
+            return self._rows.save(os.fsencode(path), b"")
+        with self._prefilter.as_bytes() as attachment:
+            self._rows.save(os.fsencode(path), attachment)
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], *, mmap: bool = False, device: str = "cpu", threads: int | None = None
+    ) -> Index:
+        """Opens a saved index. With `mmap`, rows are read and checked as they are needed, and the file never changes."""
+        index = cls.__new__(cls)
+        index._start(*_core.load(os.fsencode(path), bool(mmap)), device, threads)
+        return index
+
+    def __getstate__(self) -> dict[str, Any]:
+        options = {"device": self.device, "threads": self._threads or None}
+        if self._prefilter is None:
+            return {"file": self._rows.to_bytes(b""), **options}
+        with self._prefilter.as_bytes() as attachment:
+            return {"file": self._rows.to_bytes(attachment), **options}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._start(*_core.from_bytes(state["file"]), state["device"], state["threads"])
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        prefilter = f", prefilter: {self._prefilter}" if self._prefilter else ""
+        return f"<sszsl.Index of {len(self):,} x {self.dimensions}, eta={self.eta}, on {self.device}{prefilter}>"
