@@ -9,14 +9,16 @@ from sszsl.labels import PLACES, THINGS
 from sszsl.search import Index, ec_distance
 
 if TYPE_CHECKING:
-    from sszsl.classifier import Classifier, Prediction, classify, embed
+    from sszsl.classifier import Classifier, Prediction, classify
+    from sszsl.embedding import embed
 else:
 
     def __getattr__(name: str) -> object:
         """Loads the classifier on use, so that search needs only NumPy."""
         if name not in __all__:
             raise AttributeError(f"module 'sszsl' has no attribute {name!r}")
-        return globals().setdefault(name, getattr(import_module("sszsl.classifier"), name))
+        module = import_module("sszsl.embedding" if name == "embed" else "sszsl.classifier")
+        return globals().setdefault(name, getattr(module, name))
 
     def __dir__() -> list[str]:
         return __all__

@@ -41,6 +41,13 @@ class Checkpoint:
                 "online, copy FOLDER here, and pass it as model= or --model."
             ) from error
 
+    def downloaded(self) -> str | None:
+        """The weights' path in the hub's cache."""
+        from huggingface_hub import try_to_load_from_cache
+
+        path = try_to_load_from_cache(self.repository, WEIGHTS, revision=self.revision)
+        return path if isinstance(path, str) else None
+
     def verify(self) -> None:
         """Refuses other weights, which would not match the label vectors. An unchanged file is read only once."""
         path = self.file(WEIGHTS).resolve()

@@ -111,7 +111,7 @@ class Index:
     def load(
         cls, path: str | os.PathLike[str], *, mmap: bool = False, device: str = "cpu", threads: int | None = None
     ) -> Index:
-        """Opens a saved index. With `mmap`, rows are read and checked as they are needed, and the file never changes."""
+        """Opens a saved index. With `mmap`, rows are read and checked on first use. Edits never change the file."""
         index = cls.__new__(cls)
         index._start(*_core.load(os.fsencode(path), bool(mmap)), device, threads)
         return index

@@ -28,7 +28,7 @@ class _State(NamedTuple):
 
 
 class Prefilter:
-    """The lists lag behind the edits. Meanwhile new rows are scanned exactly, and removed ones are dropped in ranking."""
+    """The lists lag behind the edits. Meanwhile new rows are scanned exactly, and the ranking drops removed ones."""
 
     def __init__(self, rows: _core.Index, recall: float, sample_queries: ArrayLike | None, threads: int) -> None:
         if not 0 < recall <= 1:
@@ -61,6 +61,11 @@ class Prefilter:
         recent = self._rows.search(queries, k, edited, None, threads)[1]
         with faiss_threads(threads if len(recent) > 1 else 1), np.errstate(all="ignore"):
             found = lists.search(np.atleast_2d(queries), *setting)
+        # Where many of a query's candidates are missing or out of date, the tuning no longer holds.
+        lost = (found == -1) | np.isin(found, edited) if len(edited) else found == -1
+        if lost.any() and len(thin := np.flatnonzero(lost.mean(axis=1) > 0.1)):
+            exact = self._rows.search(np.atleast_2d(queries)[thin], k, None, None, threads)[1]
+            found[thin, : exact.shape[1]] = exact
         return np.hstack([found, recent]) if recent.size else found
 
     def add(self, vectors: Floats, ids: Ids | None, replace: bool, threads: int) -> Ids:

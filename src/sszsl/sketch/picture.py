@@ -16,6 +16,7 @@ MAX_PIXELS = 80_000_000
 MIN_SIDE = 8  # of an array; a narrower one is more likely a table of points than pixels
 # Left to itself, Pillow also opens formats such as EPS, which it hands to other programs.
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".pbm", ".pgm", ".ppm")
 
 Encoded = str | os.PathLike[str] | bytes | bytearray | memoryview
 

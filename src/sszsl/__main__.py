@@ -1,0 +1,5 @@
+import sys
+
+from sszsl.cli import main
+
+sys.exit(main())

@@ -1,0 +1,40 @@
+"""The `sszsl` command. Results go to stdout; progress and errors go to stderr."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from sszsl import __version__
+from sszsl.cli import classify, info
+from sszsl.cli.output import complain
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="sszsl", description="Names what a freehand sketch shows.")
+    parser.add_argument("--version", action="version", version=f"sszsl {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in (("classify", classify), ("info", info)):
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.set_defaults(run=module.run)
+        module.configure(command)
+    options = parser.parse_args(arguments)
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("sszsl").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    try:
+        return int(options.run(options))
+    except BrokenPipeError:  # The reader has left, as `head` does; Python's last flush must not fail too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (ImportError, OSError, RuntimeError, ValueError) as error:
+        complain(error)
+        return 2

@@ -1,0 +1,35 @@
+"""Show the version, instruction set, devices and model cache."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from sszsl import __version__, _core, cache
+from sszsl.cli.output import plain
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object in place of a table")
+
+
+def run(options: Namespace) -> int:
+    from sszsl.models import open_model
+
+    model = open_model(None)
+    facts = {
+        "version": __version__,
+        "instruction set": _core.instruction_set(),
+        "instruction sets available": ", ".join(_core.instruction_sets()),
+        "threads": _core.default_threads(),
+        "devices": "cpu",
+        "model": f"{model.name}, on {model.encoder.checkpoint.repository}",
+        "encoder weights": model.encoder.checkpoint.downloaded() or "not downloaded yet",
+        "model cache": str(cache.folder()),
+        "model cache size": f"{sum(path.stat().st_size for path in cache.folder().glob('*')) / 1e6:.0f} MB",
+    }
+    if options.json:
+        print(json.dumps({name.replace(" ", "_"): value for name, value in facts.items()}))
+    else:
+        print("\n".join(f"{name:<28}{plain(value)}" for name, value in facts.items()))
+    return 0

@@ -1,0 +1,88 @@
+"""Sketches, photos and labels to vectors."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import Literal
+
+import numpy as np
+
+from sszsl import _core
+from sszsl.errors import SketchError
+from sszsl.models import Model, ModelLike, open_model
+from sszsl.models.features import Vectors
+from sszsl.models.model import Pixels, label_text
+from sszsl.search.arguments import as_threads
+from sszsl.sketch import Sketch, is_single
+
+
+def embed(
+    items: Iterable[Sketch],
+    *,
+    kind: Literal["sketch", "photo", "label"] = "sketch",
+    model: ModelLike = None,
+    paths: bool = True,
+    threads: int | None = None,
+) -> Vectors:
+    """A unit vector for each item, in the space where `classify` measures distances: float32 (n, d)."""
+    if kind not in ("sketch", "photo", "label"):
+        raise ValueError(f"kind is {kind!r}, but must be 'sketch', 'photo' or 'label'.")
+    opened = open_model(model)
+    if kind == "label":
+        return opened.label_vectors([label_text(label) for label in label_list(items, "items")], thread_count(threads))
+    vectors = []
+    for found in stream_vectors(opened, kind, items, paths, thread_count(threads)):
+        if isinstance(found, SketchError):
+            raise found
+        vectors.append(found)
+    return np.array(vectors, np.float32).reshape(-1, opened.dimensions)
+
+
+def thread_count(threads: int | None) -> int:
+    return min(as_threads(threads) or _core.default_threads(), 256)
+
+
+def label_list(labels: Iterable[str], name: str) -> list[str]:
+    if isinstance(labels, str | bytes):
+        raise TypeError(f"{name} must be a list of labels, not one string. Pass [{labels[:40]!r}], or split it.")
+    return list(labels)
+
+
+def stream_vectors(
+    model: Model, kind: str, items: Iterable[Sketch], paths: bool, threads: int
+) -> Iterator[Vectors | SketchError]:
+    """Each picture's vector (1, d) or its error, in order. Only a few are in memory at a time."""
+    if is_single(items):
+        raise TypeError(f"Expected a list, but got one {kind}. Wrap it: [{kind}].")
+
+    # Items are read on this thread, as they come: a generator may reuse its buffer or close its file.
+    pictures = (_read(model, kind, item, paths, f"The {kind} at index {place}") for place, item in enumerate(items))
+    first = list(islice(pictures, enough := min(2 * threads, 8)))
+
+    def encode(picture: Pixels | SketchError, share: int) -> Vectors | SketchError:
+        return picture if isinstance(picture, SketchError) else model.picture_vectors(kind, [picture], share)
+
+    if len(first) < enough or threads == 1:
+        yield from (encode(picture, threads) for picture in chain(first, pictures))
+        return
+    # A picture for each thread is a fifth faster than all threads on each picture.
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[Vectors | SketchError]] = deque()
+    try:
+        for picture in chain(first, pictures):
+            running.append(pool.submit(encode, picture, 1))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _read(model: Model, kind: str, item: Sketch, paths: bool, name: str) -> Pixels | SketchError:
+    try:
+        return model.pixels(kind, item, paths=paths, name=name)
+    except SketchError as error:
+        return error
