@@ -47,6 +47,13 @@ struct RealSums {
   }
 };
 
+// The last row stands in for those past it.
+template <class Element>
+SSZSL_INLINE const Element* row_of(const Product& p, size_t i) {
+  i = at_most(i, p.row_count - 1);
+  return reinterpret_cast<const Element*>(static_cast<const char*>(p.table) + (p.rows ? p.rows[i] : i) * p.stride);
+}
+
 // Four rows, and the slice of them in hand.
 template <class Op>
 struct Strip {
@@ -116,10 +123,6 @@ void product(const Product& given) {
   const size_t slice = at_most(p.dimensions, Op::kSlice), slice_bytes = slice * sizeof(Element);
   const size_t group = at_least<size_t>(kGroupBytes / slice_bytes / Op::kQueries, 1) * Op::kQueries;
   const size_t ahead = round_up(kAheadBytes / slice_bytes + 1, kTileRows);
-  const auto row = [&p](size_t i) {
-    i = at_most(i, p.row_count - 1);
-    return reinterpret_cast<const Element*>(static_cast<const char*>(p.table) + (p.rows ? p.rows[i] : i) * p.stride);
-  };
 
   Strip<Op> strip;
   for (size_t first = 0; first < p.query_count; first += group) {
@@ -128,8 +131,8 @@ void product(const Product& given) {
       strip.end = at_most(strip.begin + slice, p.dimensions);
       for (strip.first = 0; strip.first < p.row_count; strip.first += kTileRows) {
         for (size_t r = 0; r < kTileRows; ++r) {
-          strip.rows[r] = row(strip.first + r);
-          strip.ahead[r] = row(strip.first + r + ahead);
+          strip.rows[r] = row_of<Element>(p, strip.first + r);
+          strip.ahead[r] = row_of<Element>(p, strip.first + r + ahead);
         }
         size_t query = first;
         if (kMaySquare && p.squares && !first) {
@@ -142,6 +145,35 @@ void product(const Product& given) {
       }
     }
   }
+}
+
+// One query's sums with up to R rows from `first` on, in the same order of adding as a tile's.
+template <class Op, size_t R = 8>
+SSZSL_INLINE void column(const Product& p, size_t first, size_t count) {
+  if constexpr (R > 1) {
+    if (count < R) return column<Op, R - 1>(p, first, count);
+  }
+  const float *query = static_cast<const float*>(p.queries[0]), *rows[R];
+  for (size_t r = 0; r < R; ++r) rows[r] = row_of<float>(p, first + r);
+  Doubles sums[R] = {};
+  const auto step = [&](size_t at, size_t width) __attribute__((always_inline)) {
+    const Doubles y = Op::query(query + at, width);
+#pragma GCC unroll 8
+    for (size_t r = 0; r < R; ++r) sums[r] = Op::add(sums[r], Op::row(rows[r] + at, width), y);
+  };
+  size_t at = 0;
+  for (; at + Op::kStep <= p.dimensions; at += Op::kStep) step(at, Op::kStep);
+  if (at < p.dimensions) step(at, p.dimensions % Op::kStep);
+#pragma GCC unroll 8
+  for (size_t r = 0; r < R; ++r) static_cast<double*>(p.sums)[first + r] = total(sums[r]);
+}
+
+// A search ends on a handful of rows for each query, which tiles of four would round up by half.
+template <class Op>
+void exact_product(const Product& p) {
+  if (p.query_count != 1 || p.row_count > 16) return product<Op>(p);
+  const size_t step = p.row_count > 8 ? (p.row_count + 1) / 2 : 8;
+  for (size_t first = 0; first < p.row_count; first += step) column<Op>(p, first, at_most(step, p.row_count - first));
 }
 
 double exact_square(const float* x, size_t dimensions) {

@@ -8,7 +8,7 @@ namespace {
 
 using std::size_t;
 
-constexpr size_t kBatch = 256;
+constexpr size_t kBatch = 256, kShort = 16;
 constexpr size_t kMostWaiting = 4096;  // beyond a few times k
 
 template <class To, class From>
@@ -36,6 +36,10 @@ void Collector::start(const Kernels& cpu, const Store& store, const float* query
 
 inline void Collector::note_bound(float high) {
   float* const heap = bounds_.data();
+  if (k_ <= kShort) {  // A falling list is a heap too, and takes a value with no branch to mispredict.
+    for (size_t i = 0; i < k_; ++i) heap[i] = at_least(at_most(high, heap[i]), heap[i + 1]);
+    return;
+  }
   if (!(high < heap[0])) return;
   size_t at = 0;
   for (size_t child = 1; child < k_; child = 2 * at + 1) {
@@ -59,7 +63,7 @@ void Collector::offer(const Sieve& sieve, size_t kept, const std::uint32_t* rows
   }
   waiting_.resize(size);
   if (size < crowded_) return;
-  settle(bounds_[0]);
+  tighten();
   if (waiting_.size() > kMostWaiting + 4 * k_) settle(kInfinity);
   crowded_ = std::max(crowded_, 2 * waiting_.size());
 }
@@ -78,7 +82,6 @@ void Collector::settle(float highest) {
   }
   waiting_.resize(left);
   evaluate(batch, count, nullptr, false);
-  keep_best();
 }
 
 void Collector::measure(const std::uint32_t* rows, size_t count, const double* dots) {
@@ -96,19 +99,31 @@ void Collector::evaluate(const std::uint32_t* rows, size_t count, const double* 
     hits_.push_back({same_bits<std::uint32_t>(distances[i]), *store_->ids.at<std::int64_t>(rows[i])});
   }
   lower_limit(bounds_[0]);
-  if (hits_.size() > 2 * k_ + kBatch) keep_best();
+  if (hits_.size() > 2 * k_ + kBatch) keep_best(false);
 }
 
-void Collector::keep_best() {
+void Collector::keep_best(bool sorted) {
   if (hits_.size() < k_) return;
-  const auto end = hits_.begin() + static_cast<std::ptrdiff_t>(k_);
-  if (k_ <= 16) {
-    std::partial_sort(hits_.begin(), end, hits_.end());
+  if (const size_t count = hits_.size(); count <= kShort) {
+    Hit ranked[kShort] = {};
+    for (const Hit& hit : hits_) {
+      size_t rank = 0;
+      for (const Hit& other : hits_) rank += other < hit;
+      ranked[rank] = hit;
+    }
+    std::copy_n(ranked, k_, hits_.begin());
   } else {
-    std::nth_element(hits_.begin(), end - 1, hits_.end());
+    const auto last = hits_.begin() + static_cast<std::ptrdiff_t>(k_ - 1);
+    std::nth_element(hits_.begin(), last, hits_.end());
+    if (sorted) std::sort(hits_.begin(), last);
   }
   hits_.resize(k_);
   lower_limit(same_bits<float>(hits_.back().bits));
+}
+
+void Collector::tighten() {
+  settle(bounds_[0]);
+  keep_best(false);
 }
 
 void Collector::absorb(const Collector& other) {
@@ -121,10 +136,10 @@ void Collector::absorb(const Collector& other) {
 void Collector::finish(float* distances, std::int64_t* ids) {
   // The likeliest k go first, since their exact distances rule out most of the rest.
   const auto running = std::count_if(waiting_.begin(), waiting_.end(), [&](Waiting row) { return row.low <= limit_; });
-  if (static_cast<size_t>(running) > k_ + 7) settle(bounds_[0]);
+  if (static_cast<size_t>(running) > k_ + 3) tighten();
   settle(kInfinity);
   if (hits_.size() < k_) throw FormatError("The index is corrupt: its codes do not match its rows.");
-  std::sort(hits_.begin(), hits_.end());
+  keep_best(true);
   for (size_t i = 0; i < k_; ++i) {
     distances[i] = same_bits<float>(hits_[i].bits);
     ids[i] = hits_[i].id;

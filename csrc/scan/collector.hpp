@@ -21,6 +21,8 @@ class Collector {
   void offer(const Sieve& sieve, std::size_t kept, const std::uint32_t* rows);
   // Takes rows at their exact distances. `dots` is optional.
   void measure(const std::uint32_t* rows, std::size_t count, const double* dots = nullptr);
+  // Evaluates the likeliest k, which takes the bounds' slack out of the limit.
+  void tighten();
   // Takes over what another thread found among other rows.
   void absorb(const Collector& other);
   void finish(float* distances, std::int64_t* ids);
@@ -33,13 +35,13 @@ class Collector {
   struct Hit {
     std::uint32_t bits;  // of the distance, which sort as it does, and have an order even if a file holds nonsense
     std::int64_t id;
-    bool operator<(const Hit& other) const { return bits != other.bits ? bits < other.bits : id < other.id; }
+    bool operator<(const Hit& other) const { return bits < other.bits + std::uint64_t{id < other.id}; }
   };
 
   void note_bound(float high);
   void settle(float highest);
   void evaluate(const std::uint32_t* rows, std::size_t count, const double* dots, bool unseen);
-  void keep_best();
+  void keep_best(bool sorted);
 
   const Kernels* cpu_;
   const Store* store_;

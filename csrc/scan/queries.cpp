@@ -8,7 +8,8 @@
 namespace sszsl {
 
 void Queries::prepare(const Kernels& cpu, const Store& store, Matrix all, std::size_t first, std::size_t last,
-                      bool with_prefix) {
+                      Level level) {
+  const bool with_prefix = level == kPrefixCodes;
   const Coder& coder = store.coder;
   const std::size_t strides[2] = {round_up(coder.width(kPrefix), kOverrun), round_up(coder.width(kWhole), kOverrun)};
   queries_.resize(last - first);
@@ -21,7 +22,9 @@ void Queries::prepare(const Kernels& cpu, const Store& store, Matrix all, std::s
       queries_[i].vector = all.row(first + i);
       queries_[i].square = cpu.exact_square(queries_[i].vector, all.columns);
       check_row("queries", first + i, queries_[i].square);
+      queries_[i].float_probe = float_probe(all.columns, cpu.lanes, queries_[i].square, store.eta);
     }
+    if (level > kWholeCodes) continue;
     Encoding found[2][Coder::kBatch];
     const auto output = [&](Part part) {
       return Coder::Output{codes_[part].data() + begin * strides[part], strides[part], found[part]};
@@ -30,7 +33,7 @@ void Queries::prepare(const Kernels& cpu, const Store& store, Matrix all, std::s
                  {with_prefix ? output(kPrefix) : Coder::Output{}, output(kWhole)});
     for (std::size_t i = 0; i < count; ++i) {
       Query& query = queries_[begin + i];
-      query.float_probe = float_probe(all.columns, cpu.lanes, query.square, store.eta);
+
       for (const Part part : {kPrefix, kWhole}) {
         if (part == kPrefix && !with_prefix) continue;
         query.codes[part] = output(part).codes + i * strides[part];

@@ -7,6 +7,9 @@
 
 namespace sszsl {
 
+// The sums that a scan may use. Each costs more than the last, and bounds the distance more tightly.
+enum Level { kPrefixCodes, kWholeCodes, kDots, kGaps, kExact, kLevels };
+
 struct Query {
   const float* vector;
   double square;
@@ -17,9 +20,8 @@ struct Query {
 
 class Queries {
  public:
-  // Takes rows `first` to `last` of `all`. Their prefixes are encoded only `with_prefix`.
-  void prepare(const Kernels& cpu, const Store& store, Matrix all, std::size_t first, std::size_t last,
-               bool with_prefix);
+  // Takes rows `first` to `last` of `all`. They get the codes for `level` and above.
+  void prepare(const Kernels& cpu, const Store& store, Matrix all, std::size_t first, std::size_t last, Level level);
 
   std::size_t size() const { return queries_.size(); }
   const Query& operator[](std::size_t i) const { return queries_[i]; }

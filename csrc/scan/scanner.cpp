@@ -77,16 +77,15 @@ void Scanner::run_level(Level level, const Chunk& chunk) {
         continue;
       }
       const void* sums = reinterpret_cast<const float*>(scratch.sums) + i * pitch;
-      const Level failed = level == kPrefixCodes ? sift_prefix(query, chunk, terms, sums)
-                           : sift(level, query, chunk, terms, sums, chunk.count / (few_ ? 2 : 8)) ? kLevels
-                                                                                                  : level;
+      const Outcome outcome = level == kPrefixCodes ? sift_prefix(query, chunk, terms, sums)
+                                                    : sift(level, query, chunk, terms, sums, chunk.count);
       Track& track = tracks_[query];
-      if (failed == kLevels) {
+      if (outcome.next < kLevels) enqueue(query, outcome.next);
+      if (outcome.pruned) {
         track.penalty[level] /= 4;
       } else {
-        track.skip[level] = track.penalty[level];
+        track.skip[level] = static_cast<std::uint16_t>(track.penalty[level] + (outcome.next == kLevels));
         track.penalty[level] = static_cast<std::uint16_t>(std::min(3 * track.penalty[level] + 1, 64));
-        enqueue(query, failed + 1);
       }
     }
     if (size == left) break;
@@ -132,8 +131,8 @@ void Scanner::multiply(Level level, const Chunk& chunk, const uint32_t* group, s
           round_up(chunk.count, 16)});
 }
 
-// Rows that the prefix cannot rule out get their whole codes. Returns the last level that failed, or kLevels.
-Level Scanner::sift_prefix(uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums) {
+// Rows that the prefix cannot rule out get their whole codes.
+Scanner::Outcome Scanner::sift_prefix(uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums) {
   Scratch& scratch = *scratch_.data<Scratch>();
   Sieve sieve{sums,
               terms,
@@ -145,19 +144,18 @@ Level Scanner::sift_prefix(uint32_t query, const Chunk& chunk, const RowTerms& t
               nullptr,
               nullptr};
   const Chunk survivors{scratch.survivors, cpu_->sift_prefix(sieve), false};
-  if (!survivors.count) return kLevels;
+  if (!survivors.count) return {true, kLevels};
   // Scattered rows, one query at a time, cost several times what they do in a scan.
-  if (survivors.count > chunk.count / (few_ ? 2 : cpu_->code_rate > 64 ? 6 : 3)) return kPrefixCodes;
+  if (survivors.count > chunk.count / (few_ ? 2 : cpu_->code_rate > 64 ? 6 : 3)) return {false, kWholeCodes};
   for (size_t i = 0; i < survivors.count; ++i) scratch.survivors[i] = chunk.rows[scratch.survivors[i]];
   const RowTerms whole = terms_of(kWhole, survivors, scratch.survivors_terms);
   multiply(kWholeCodes, survivors, &query, 1, scratch.survivors_dots);
-  return sift(kWholeCodes, query, survivors, whole, scratch.survivors_dots, chunk.count / (few_ ? 2 : 8)) ? kLevels
-                                                                                                          : kWholeCodes;
+  return sift(kWholeCodes, query, survivors, whole, scratch.survivors_dots, chunk.count);
 }
 
-// Hands the query's collector the rows that pass, unless more than `most` pass only because the bound is loose.
-bool Scanner::sift(Level level, uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums,
-                   size_t most) {
+// Hands the query's collector the rows that pass, unless most of the `scanned` pass only because the bound is loose.
+Scanner::Outcome Scanner::sift(Level level, uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums,
+                               size_t scanned) {
   Scratch& scratch = *scratch_.data<Scratch>();
   Collector& best = collector(query);
   const Query& q = (*queries_)[query];
@@ -166,15 +164,20 @@ bool Scanner::sift(Level level, uint32_t query, const Chunk& chunk, const RowTer
   const size_t kept = (level == kWholeCodes ? cpu_->sift_codes
                        : level == kDots     ? cpu_->sift_dots
                                             : cpu_->sift_gaps)(sieve);
-  if (!kept) return true;
+  if (!kept) return {true, kLevels};
   best.lower_limit(sieve.limit);
-  if (kept > most + 8) {
-    size_t better = 1;
-    for (size_t i = 0; i < kept; ++i) better += sieve.high[sieve.kept[i]] < sieve.limit;
-    if (kept > most + 8 + 4 * better) return false;
-  }
+  const auto count_within = [&](const float* bounds, float limit) {
+    return static_cast<size_t>(
+        std::count_if(sieve.kept, sieve.kept + kept, [&](uint32_t at) { return bounds[at] < limit; }));
+  };
+  // Past this many, evaluating the rows that pass costs more than the next level's scan.
+  const size_t affordable = scanned / (few_ ? 2 : 12) + 8,
+               better = kept > affordable ? count_within(sieve.high, sieve.limit) : 0;
+  if (kept > scanned * 2 / 3 + 8 + 2 * better) return {false, Level(level + 1)};
   best.offer(sieve, kept, chunk.rows);
-  return true;
+  if (kept <= affordable + 3 * better) return {true, kLevels};
+  best.tighten();
+  return {count_within(sieve.low, best.limit()) <= affordable + 3 * better, kLevels};
 }
 
 }  // namespace sszsl

@@ -6,10 +6,8 @@
 
 namespace sszsl {
 
-// Each level costs more than the last and bounds the distance more tightly. A query uses the cheapest that prunes well.
-// Where one fails, the query skips it for a growing number of chunks, so data that defeats a bound costs a plain scan.
-enum Level { kPrefixCodes, kWholeCodes, kDots, kGaps, kExact, kLevels };
-
+// A query uses the cheapest level that prunes well. Where one fails, the query skips it for a growing number of chunks,
+// so data that defeats a bound costs a plain scan.
 class Scanner {
  public:
   static constexpr std::size_t kMostRows = 1024;  // in a chunk
@@ -35,6 +33,10 @@ class Scanner {
     std::size_t count;
     bool consecutive;
   };
+  struct Outcome {
+    bool pruned;  // well enough to try the level again on the next chunk
+    Level next;  // at which this chunk is still to be scanned, or kLevels
+  };
   struct alignas(64) Terms {
     float scale[kMostRows], length[kMostRows], error[kMostRows], square[kMostRows], inverse[kMostRows];
   };
@@ -51,9 +53,9 @@ class Scanner {
   void enqueue(std::size_t query, int from);
   RowTerms terms_of(Part part, const Chunk& chunk, Terms& spare) const;
   void multiply(Level level, const Chunk& chunk, const std::uint32_t* group, std::size_t size, void* sums) const;
-  Level sift_prefix(std::uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums);
-  bool sift(Level level, std::uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums,
-            std::size_t most);
+  Outcome sift_prefix(std::uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums);
+  Outcome sift(Level level, std::uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums,
+               std::size_t scanned);
 
   const Kernels* cpu_;
   const Store* store_;

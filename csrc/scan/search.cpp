@@ -16,6 +16,7 @@ using RowList = std::vector<std::uint32_t>;
 constexpr size_t kChunkBytes = 512 << 10;  // of codes, which stay in the second-level cache while all queries pass
 constexpr size_t kMostQueries = 264;  // in one pass over the rows
 constexpr size_t kQueriesToAmortise = 96;  // enough that reading the rows no longer matters
+constexpr size_t kRowsToEncode = 40;  // enough to repay encoding the query
 constexpr size_t kRowsToPrefix = 4096;  // enough to repay projecting the query
 
 struct Workspace {
@@ -52,6 +53,7 @@ class Chunks {
   Chunks(const Store& store, const RowList* list, size_t k, size_t multiple)
       : list_(list), rows_(list ? list->size() : store.rows) {
     first_level_ = rows_ < 2 * k                                          ? kExact
+                   : rows_ < kRowsToEncode                                ? kDots
                    : store.coder.width(kPrefix) && rows_ >= kRowsToPrefix ? kPrefixCodes
                                                                           : kWholeCodes;
     const size_t width = store.coder.width(first_level_ == kPrefixCodes ? kPrefix : kWhole);
@@ -123,7 +125,7 @@ class Search {
 
   void scan_alone(const Chunks& chunks, size_t first, size_t last, unsigned worker) {
     Workspace& space = spaces_[worker];
-    space.queries.prepare(cpu_, store_, queries_, first, last, chunks.first_level() == kPrefixCodes);
+    space.queries.prepare(cpu_, store_, queries_, first, last, chunks.first_level());
     space.scanner.start(cpu_, store_, space.queries, k_, chunks.first_level());
     for (size_t i = 0; i < chunks.size(); ++i) {
       if (i) team_.check(worker);
@@ -137,8 +139,7 @@ class Search {
     Queries& shared = spaces_[0].queries;
     const size_t step = divide_up(queries_.rows, divide_up(queries_.rows, kMostQueries));
     for (size_t first = 0; first < queries_.rows; first += step) {
-      shared.prepare(cpu_, store_, queries_, first, std::min(first + step, queries_.rows),
-                     chunks.first_level() == kPrefixCodes);
+      shared.prepare(cpu_, store_, queries_, first, std::min(first + step, queries_.rows), chunks.first_level());
       std::vector<char> started(team_.size());
       std::vector<std::atomic<float>> limits(shared.size());
       for (auto& limit : limits) limit.store(kInfinity, std::memory_order_relaxed);

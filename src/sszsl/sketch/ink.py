@@ -14,6 +14,7 @@ from sszsl.sketch.picture import flatten
 
 TRACE_SIZE = 448  # twice the largest rendering, so that the pixel grid leaves no steps in it
 FAINTEST = 14  # grey levels between paper and ink, below which a page is blank
+COARSEST_GRAIN = 8.0  # grey levels
 INK_LEVEL = 0.38  # of the strongest contrast
 DEEPEST_SHADOW = 0.35  # of the brightest paper; a darker area is solid ink
 CELLS, CLOSING = 32, 3  # the paper is estimated on a grid, across marks up to 2 * CLOSING cells wide
@@ -23,13 +24,13 @@ def ink_segments(image: Image.Image, name: str) -> NDArray[np.float32]:
     """The centre lines of a picture's ink, as dots: (n, 2 equal ends, xy)."""
     contrast = _contrast(_opaque(image) if image.mode == "RGBA" else image)
     levels = np.asarray(contrast)
-    peak = int(levels.max())
-    if peak < FAINTEST:
+    peak, grain = int(levels.max()), _grain(levels)
+    if peak < max(FAINTEST, 6.5 * grain):
         raise SketchError(
             f"{name} has no ink: the whole picture is one shade. Draw something, or check how the canvas was exported.",
             "blank",
         )
-    level = int(INK_LEVEL * peak)
+    level = int(max(INK_LEVEL * peak, 4.5 * grain))
     ink = levels > level
     rows, columns = (np.flatnonzero(ink.any(axis=axis)).tolist() for axis in (1, 0))
     crop = contrast.crop((columns[0] - 1, rows[0] - 1, columns[-1] + 2, rows[-1] + 2))
@@ -44,6 +45,17 @@ def ink_segments(image: Image.Image, name: str) -> NDArray[np.float32]:
     if not len(points):
         raise SketchError(f"{name} has no ink, only a few stray specks.", "blank")
     return np.stack([points, points], axis=1)
+
+
+def _grain(levels: NDArray[np.uint8]) -> float:
+    """The standard deviation of a photo's noise. Half of it is brighter than the paper, and so shows as no contrast."""
+    step = 1 + max(levels.shape) // 128
+    sample = levels[::step, ::step]
+    faint = sample[sample < 4 * COARSEST_GRAIN].astype(np.float32)
+    # Where there is no noise, most of the paper has no contrast at all, and faint pixels are the edges of strokes.
+    if not faint.size or np.mean(faint == 0) > 0.7:
+        return 0
+    return min(float(np.quantile(faint, 0.75)) / 0.67, COARSEST_GRAIN)
 
 
 def _opaque(image: Image.Image) -> Image.Image:

@@ -1,0 +1,96 @@
+"""Accuracy, warm speed and start-up, beside the same encoder in transformers."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from timing import race, report, show
+
+import sszsl
+from sszsl.training import data
+
+EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.png"))
+LABELS = ["bicycle", "beach", "cat", "tree", "house"]
+PIPELINE = """
+import sys, transformers
+classify = transformers.pipeline("zero-shot-image-classification", "google/siglip2-base-patch16-224")
+print(classify(sys.argv[1], candidate_labels=sys.argv[2:], hypothesis_template="a sketch of a {}."))
+"""
+
+
+def _compare_accuracy(name, pairs):
+    from classification_peer import Peer
+
+    sketches, truth = [sketch for sketch, _ in pairs], [label for _, label in pairs]
+    ours = [[p.label for p in result] for result in sszsl.Classifier(sorted(set(truth))).classify_many(sketches)]
+    theirs = Peer(sorted(set(truth))).classify_many(sketches)
+    first, five = (
+        np.array([[label in r[:k] for r, label in zip(side, truth, strict=True)] for side in (ours, theirs)])
+        for k in (1, 5)
+    )
+    gain = 100.0 * first[0] - 100.0 * first[1]
+    print(
+        f"{name}, {len(pairs)} sketches, {len(set(truth))} labels: top-1 {first[0].mean():.1%} against {first[1].mean():.1%}"
+        f" ({gain.mean():+.1f} +- {1.96 * gain.std() / len(gain) ** 0.5:.1f} points, paired 95% interval);"
+        f" top-5 {five[0].mean():.1%} against {five[1].mean():.1%}"
+    )
+
+
+def accuracy(options):
+    if not options.data:
+        return print("Needs --data.")
+    unseen = data.quickdraw(options.data / "quickdraw" / "unseen", 10)
+    _compare_accuracy(
+        "quickdraw/unseen", [(strokes, label) for label, drawings in unseen.items() for strokes in drawings]
+    )
+    with open(options.data / "scenes" / "labels.csv", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["scene"]]
+    _compare_accuracy(
+        "scenes", [(options.data / "scenes" / "sketch" / f"{row['id']}-1.jpg", row["scene"]) for row in rows]
+    )
+
+
+def classify(options):
+    from classification_peer import Peer
+
+    ours, peer, batch = sszsl.Classifier(LABELS), Peer(LABELS), EXAMPLES * 32
+    ours.classify_many(batch[:8])
+    one = {"sszsl": lambda: sszsl.classify(batch[0]), "transformers": lambda: peer.classify_many(batch[:1])}
+    report("one sketch", race(one, seconds=1))
+    report(
+        "64 sketches",
+        race({"sszsl": lambda: ours.classify_many(batch), "transformers": lambda: peer.classify_many(batch)}, rounds=2),
+    )
+
+
+def startup(options):
+    peaks = {}
+
+    def process(name, *command):
+        def call():
+            # A small parent stands between, since a child's peak starts at its parent's size.
+            watcher = (
+                "import os,sys; *_,s,u=os.wait4(os.spawnv(1,sys.argv[1],sys.argv[1:]),0); print(u.ru_maxrss); exit(s>0)"
+            )
+            output = subprocess.run(
+                [sys.executable, "-S", "-c", watcher, *command], capture_output=True, check=True
+            ).stdout
+            peaks[name] = int(output.split()[-1]) / 1e6 * 1.024
+
+        call()
+        return call
+
+    command, picture = shutil.which("sszsl", path=os.path.dirname(sys.executable)), str(EXAMPLES[0])
+    calls = {"sszsl": process("sszsl", command, "classify", picture)}
+    calls["pipeline"] = process("pipeline", sys.executable, "-c", PIPELINE, picture, *LABELS)
+    report("sszsl classify, from a new process", race(calls))
+    print("Peak resident:", ", ".join(f"{name} {peak:.2f} GB" for name, peak in peaks.items()))
+
+    search = "import sys, numpy, sszsl; sszsl.Index(numpy.eye(256)).search(numpy.ones(256), 5); assert 'torch' not in sys.modules"
+    scripts = {"sszsl": search, "numpy": "import numpy"}
+    times = race({name: process(name, sys.executable, "-c", script) for name, script in scripts.items()}, rounds=8)
+    print(f"import sszsl and a first search: {show(max(times['sszsl'] - times['numpy'], 0))} more than import numpy")

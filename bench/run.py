@@ -1,0 +1,54 @@
+"""Times sszsl beside its peers. docs/benchmarks.md gives the method.
+
+python bench/run.py [SUITE ...] [--isa avx2] [--data FOLDER]
+"""
+
+import argparse
+import importlib
+import os
+from pathlib import Path
+
+SUITES = {
+    "small": "search_speed",
+    "distance": "search_speed",
+    "scale": "search_speed",
+    "defeat": "search_speed",
+    "costs": "search_costs",
+    "prefilter": "search_prefilter",
+    "accuracy": "classification",
+    "classify": "classification",
+    "startup": "classification",
+}
+# Holds every library that has a switch to AVX2, as on a processor with nothing newer.
+AVX2 = {
+    "SSZSL_ISA": "avx2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "FAISS_SIMD_LEVEL": "AVX2",
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
+    parser.add_argument("--isa", choices=["avx2"], help="hold sszsl's search and its peers to this instruction set")
+    parser.add_argument("--data", type=Path, default=os.environ.get("SSZSL_DATA"), help="default: $SSZSL_DATA")
+    parser.add_argument("--only", default="", help="run only the search cases whose data's name holds this text")
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # Either would keep NumPy off its best kernels.
+        os.environ.pop(name, None)
+    os.environ.update(AVX2 if options.isa else {})
+
+    print(importlib.import_module("timing").machine())
+    for suite in options.suites or SUITES:
+        print(f"\n## {suite}")
+        getattr(importlib.import_module(SUITES[suite]), suite)(options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Timing that is fair on a shared machine, and the lines that report it."""
+
+import platform
+import re
+import statistics
+import time
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from sszsl import _core, cache
+
+STORE = cache.folder() / "bench"
+
+
+def machine():
+    cpuinfo = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+    facts = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", cpuinfo, re.MULTILINE))
+    cpu = "{model name} (family {cpu family}, model {model})".format(**facts) if len(facts) == 3 else platform.machine()
+    versions = []
+    for package in ("numpy", "torch", "faiss-cpu", "usearch", "transformers", "onnxruntime"):
+        try:
+            versions.append(f"{package} {version(package)}")
+        except PackageNotFoundError:
+            continue
+    return f"{cpu}, {_core.default_threads()} threads, {_core.instruction_set()}\n{', '.join(versions)}"
+
+
+def race(calls, *, rounds=3, seconds=0.03):
+    """Seconds for each call: its best median over rounds that take turns. Slow peers that are far behind run once."""
+    best = {}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            rivals = [taken for other, taken in best.items() if other != "sszsl"]
+            if name != "sszsl" and best.get(name, 0) > max(0.2, 1.6 * min(rivals, default=0)):
+                continue
+            time.sleep(0.06)  # lets the last library's threads stop spinning
+            times, deadline = [], time.perf_counter() + seconds
+            while time.perf_counter() < deadline or (len(times) < 3 and sum(times) < 0.2):
+                start = time.perf_counter()
+                call()
+                times.append(time.perf_counter() - start)
+            best[name] = min(best.get(name, float("inf")), statistics.median_low(times))
+    return best
+
+
+def show(seconds):
+    scale, unit = next((pair for pair in ((1, "s"), (1e3, "ms")) if seconds * pair[0] >= 1), (1e6, "us"))
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def report(case, times):
+    """Prints one case, and returns how many times faster than the fastest peer sszsl is."""
+    ratio = min(taken for name, taken in times.items() if name != "sszsl") / times["sszsl"]
+    print(
+        f"{case:<46}{ratio:6.2f}x", *(f"{name} {show(taken):<8}" for name, taken in times.items()), sep="  ", flush=True
+    )
+    return ratio
+
+
+def summarise(title, ratios):
+    if ratios:
+        print(f"{title}: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
