@@ -12,7 +12,7 @@ namespace {
 
 using std::size_t;
 
-constexpr size_t kBlockRows = 256, kBlockQueries = 48;
+constexpr size_t kBlockRows = 256, kBlockQueries = 48, kQueriesToPack = 64;
 constexpr size_t kBlockBytes = 384 << 10;  // of rows, which stay in the second-level cache while all queries pass
 
 // The smaller matrix gives the queries. The larger is read once, block by block.
@@ -23,6 +23,10 @@ struct Job {
   size_t query_pitch, row_pitch;
   double eta;
   std::vector<Norm<float>> query_norms;
+  // Where many queries meet each row, both are first copied to rows that start on a cache line, and that do not all
+  // compete for the same sets of the cache.
+  size_t packed_stride = 0;
+  Buffer packed_queries{};
 };
 
 struct Block {
@@ -31,6 +35,10 @@ struct Block {
   double exact_squares[kBlockRows];
   bool has_exact_squares;
 };
+
+void pack(Matrix from, size_t stride, char* to) {
+  for (size_t i = 0; i < from.rows; ++i) std::memcpy(to + i * stride, from.row(i), from.columns * sizeof(float));
+}
 
 // Far below the limit, a square in single precision shows that its row is sound.
 bool plainly_sound(float square) { return square < kLargestSquare / 2; }
@@ -44,8 +52,10 @@ bool measure_queries(Job& job, size_t first, size_t count) {
   alignas(64) float squares[kBlockQueries] = {}, inverses[kBlockQueries], unused[kBlockQueries];
   const Matrix& m = job.queries;
   const void* any = m.row(first);
-  job.cpu.dots({&any, 1, any, m.columns * 4, nullptr, count, m.columns, unused, kBlockQueries, squares});
+  job.cpu.dots({&any, 1, any, m.columns * 4, nullptr, count, m.columns, unused, kBlockQueries, false, squares});
   job.cpu.invert(squares, count, inverses);
+  if (const size_t stride = job.packed_stride)
+    pack({m.row(first), count, m.columns}, stride, job.packed_queries.data() + first * stride);
   for (size_t i = 0; i < count; ++i) job.query_norms[first + i] = {squares[i], inverses[i]};
   return std::all_of(squares, squares + count, plainly_sound);
 }
@@ -70,11 +80,22 @@ void settle_exactly(const Job& job, Block& block, Matrix rows, const float* quer
 bool fill(const Job& job, Block& block, size_t first_row, size_t count, size_t first_query, size_t last_query) {
   const Matrix rows{job.rows.row(first_row), count, job.rows.columns};
   block.has_exact_squares = false;
+  const size_t stride = job.packed_stride ? job.packed_stride : rows.columns * sizeof(float);
+  const void* table = rows.data;
+  const auto* query_table =
+      job.packed_stride ? job.packed_queries.data() : reinterpret_cast<const char*>(job.queries.data);
+  if (job.packed_stride) {
+    thread_local Buffer packed_rows;
+    packed_rows.reserve(count * stride, 0);
+    pack(rows, stride, packed_rows.data());
+    table = packed_rows.data();
+  }
   for (size_t first = first_query; first < last_query; first += kBlockQueries) {
     const size_t size = std::min(kBlockQueries, last_query - first);
     const void* queries[kBlockQueries];
-    for (size_t q = 0; q < size; ++q) queries[q] = job.queries.row(first + q);
-    Product product{queries, size, rows.data, rows.columns * 4, nullptr, count, rows.columns, block.dots, kBlockRows};
+    for (size_t q = 0; q < size; ++q) queries[q] = query_table + (first + q) * stride;
+    Product product{queries, size,         table,      stride,     nullptr,
+                    count,   rows.columns, block.dots, kBlockRows, job.packed_stride != 0};
     if (first == first_query) product.squares = block.squares;
     job.cpu.dots(product);
     if (product.squares) job.cpu.invert(block.squares, count, block.inverses);
@@ -113,13 +134,12 @@ bool fill(const Job& job, Block& block, size_t first_row, size_t count, size_t f
         for (std::uint32_t i = 0; i < count; ++i) {
           if (block.distances[i] < 0) near[found++] = i;
         }
-        job.cpu.gaps(
-            {&queries[q], 1, rows.data, rows.columns * 4, near, found, rows.columns, block.gaps[0], kBlockRows});
+        job.cpu.gaps({&queries[q], 1, table, stride, near, found, rows.columns, block.gaps[0], kBlockRows, true});
         for (size_t i = 0; i < found; ++i) block.gaps[1][near[i]] = block.gaps[0][i];
         conclude(q, block.gaps[1]);
       }
     }
-    job.cpu.gaps({queries, crowd, rows.data, rows.columns * 4, nullptr, count, rows.columns, block.gaps, kBlockRows});
+    job.cpu.gaps({queries, crowd, table, stride, nullptr, count, rows.columns, block.gaps, kBlockRows, true});
     for (size_t i = 0; i < crowd; ++i) conclude(crowded[i], block.gaps[i]);
   }
   return std::all_of(block.squares, block.squares + count, plainly_sound);
@@ -139,6 +159,10 @@ void ec_distance(Matrix a, Matrix b, float* out, double eta, const Options& opti
     Team team(options.threads, static_cast<double>(rows * (queries + 4)) * (vectors / 2 + 2), &options.cancelled);
 
     job.query_norms.resize(queries);
+    if (queries >= kQueriesToPack) {
+      job.packed_stride = (divide_up(a.columns, 16) | 1) * 64;
+      job.packed_queries.reserve(queries * job.packed_stride, 0);
+    }
     team.run(divide_up(queries, kBlockQueries), [&](size_t task, unsigned) {
       const size_t first = task * kBlockQueries;
       if (!measure_queries(job, first, std::min(kBlockQueries, queries - first))) sound = false;

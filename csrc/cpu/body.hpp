@@ -31,6 +31,7 @@ constexpr Kernels make_kernels(const char* name) {
           sift_codes,
           sift_dots,
           sift_gaps,
+          near_kth,
           finish,
           invert,
           centre,

@@ -25,6 +25,7 @@ struct Product {
   std::size_t dimensions;
   void* sums;  // [query][row]
   std::size_t pitch;  // sums from one query to the next; at least `row_count` rounded up to 4
+  bool cached = false;  // whether the rows were read a moment ago; prefetching them would only cost loads
   float* squares = nullptr;  // `dots` also writes each row's dot product with itself here
 };
 
@@ -40,7 +41,7 @@ struct Sieve {
   std::size_t count;
   const Probe* probe;
   std::size_t k;
-  float limit;  // if infinite, it is lowered to a distance that k of these rows are within, where that is quick
+  float limit;  // if infinite, it is lowered to a distance that k of these rows are within
   std::uint32_t* kept;  // positions among the sums
   float *low, *high;  // by position; not filled from a prefix
 };
@@ -78,6 +79,8 @@ struct Kernels {
   std::size_t (*sift_codes)(Sieve&);
   std::size_t (*sift_dots)(Sieve&);
   std::size_t (*sift_gaps)(Sieve&);
+  // A value that k of these are within, and not many more.
+  float (*near_kth)(const float* values, std::size_t count, std::size_t k);
   // Returns how many pairs it left unsettled.
   std::size_t (*finish)(const Finish&);
   void (*invert)(const float* squares, std::size_t count, float* inverses);

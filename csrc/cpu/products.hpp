@@ -137,7 +137,7 @@ void product(const Product& given) {
         size_t query = first;
         if (kMaySquare && p.squares && !first) {
           tile<Op, 1, true, kMaySquare>(p, strip, query++);
-        } else {
+        } else if (!first && !p.cached) {
           widest_tile<Op, true>(p, strip, query, last - query);
           query += Op::kQueries;
         }

@@ -4,8 +4,6 @@
 namespace sszsl {
 namespace {
 
-constexpr size_t kMostBuckets = 512;
-
 // One bit for each lane that holds one of the `left` remaining values.
 SSZSL_INLINE unsigned present(size_t left) { return (1u << at_most(left, kLanes)) - 1; }
 
@@ -44,26 +42,53 @@ SSZSL_INLINE Floats code_dots_at(const Sieve& s, const Probe& q, size_t at) {
   return __builtin_convertvector(Ints(sums - static_cast<std::uint32_t>(q.offset)), Floats);
 }
 
-// A value that k of `values` are within, and not many more: the k-th smallest of the minima of 2k buckets.
-float near_kth(const float* values, size_t count, size_t k) {
-  const size_t buckets = round_up(2 * k, 16);
-  if (buckets > kMostBuckets || count < k) return kInfinity;
+// For a small k: the k-th smallest of the minima of 16 buckets.
+float kth_of_buckets(const float* values, size_t count, size_t k) {
+  constexpr size_t kBuckets = 16;
   const Floats endless = Floats{} + kInfinity;
-  Floats minima[kMostBuckets / kLanes], result = endless;
-  for (size_t b = 0; b < buckets; b += kLanes) {
+  Floats minima[kBuckets / kLanes], result = endless;
+  for (size_t b = 0; b < kBuckets; b += kLanes) {
     Floats least = endless;
-    for (size_t at = b; at < count; at += buckets) {
-      const Floats here = lane_numbers() < static_cast<std::int32_t>(count - at) ? load<Floats>(values + at) : endless;
-      least = at_most(here, least);
+    for (size_t at = b; at < count; at += kBuckets) {
+      least =
+          at_most(lane_numbers() < static_cast<std::int32_t>(count - at) ? load<Floats>(values + at) : endless, least);
     }
     minima[b / kLanes] = least;
   }
-  for (size_t b = 0; b < buckets / kLanes; ++b) {
+  for (const Floats& least : minima) {
     Ints rank = {};
-    for (size_t i = 0; i < buckets; ++i) rank -= minima[b] >= reinterpret_cast<const float*>(minima)[i];
-    result = at_most(rank >= static_cast<std::int32_t>(k) ? minima[b] : endless, result);
+    for (size_t i = 0; i < kBuckets; ++i) rank -= least >= reinterpret_cast<const float*>(minima)[i];
+    result = at_most(rank >= static_cast<std::int32_t>(k) ? least : endless, result);
   }
   return -largest(-result);
+}
+
+// Otherwise by bisection, on the bits: they sort as the values do, and cover any range in 31 steps.
+float near_kth(const float* values, size_t count, size_t k) {
+  if (count < k) return kInfinity;
+  if (k <= 8) return kth_of_buckets(values, count, k);
+  const auto each = [&](auto use) __attribute__((always_inline)) {
+    size_t at = 0;
+    for (; at + kLanes <= count; at += kLanes) use(load<Ints>(values + at), Ints{} - 1);
+    if (at < count) use(load<Ints>(values + at), lane_numbers() < static_cast<std::int32_t>(count - at));
+  };
+  Floats least = Floats{} + kInfinity, most = {};
+  each([&](Ints bits, Ints valid) {
+    least = valid ? at_most(Floats(bits), least) : least;
+    most = valid ? at_least(Floats(bits), most) : most;
+  });
+  float result = kInfinity;
+  const float ends[] = {at_least(-largest(-least), 0.0f), largest(most)};
+  for (std::int64_t low = load<std::int32_t>(ends), high = load<std::int32_t>(ends + 1); low <= high;) {
+    const auto middle = static_cast<std::int32_t>((low + high) / 2);
+    Ints counts = {};
+    each([&](Ints bits, Ints valid) { counts -= (Floats(bits) <= load<float>(&middle)) & valid; });
+    const auto within = static_cast<size_t>(total(counts));
+    if (within >= k) result = load<float>(&middle);
+    if (within >= k && within <= k + k / 32) break;
+    (within < k ? low : high) = within < k ? middle + 1 : middle - 1;
+  }
+  return result;
 }
 
 // `may_pass` is a cheap first test, which spares most rows `bounds`.

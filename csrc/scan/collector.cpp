@@ -28,32 +28,45 @@ void Collector::start(const Kernels& cpu, const Store& store, const float* query
   k_ = k;
   crowded_ = 8 * k + 128;
   limit_ = kInfinity;
-  bounds_.assign(k + 1, kInfinity);
-  bounds_[k] = 0;  // a second child for the last parent
+  worst_ = {~0u, 0};
+  bound_ = kInfinity;
+  bound_count_ = 0;
+  bounds_.resize(k + k / 4 + kOverrun);
+  std::fill_n(bounds_.begin(), kShort, kInfinity);
+  bounds_[std::min(k, kShort)] = 0;
   waiting_.clear();
   hits_.clear();
 }
 
+// Neither way has a branch to mispredict, which a heap has at every level.
 inline void Collector::note_bound(float high) {
-  float* const heap = bounds_.data();
-  if (k_ <= kShort) {  // A falling list is a heap too, and takes a value with no branch to mispredict.
-    for (size_t i = 0; i < k_; ++i) heap[i] = at_least(at_most(high, heap[i]), heap[i + 1]);
+  float* const list = bounds_.data();
+  if (k_ <= kShort) {
+    for (size_t i = 0; i < k_; ++i) list[i] = at_least(at_most(high, list[i]), list[i + 1]);
+    bound_ = list[0];
     return;
   }
-  if (!(high < heap[0])) return;
-  size_t at = 0;
-  for (size_t child = 1; child < k_; child = 2 * at + 1) {
-    child += heap[child + 1] > heap[child];
-    if (!(heap[child] > high)) break;
-    heap[at] = heap[child];
-    at = child;
+  list[bound_count_] = high;
+  bound_count_ += high < bound_;
+  if (bound_count_ >= k_ + k_ / 4) trim_bounds();
+}
+
+void Collector::trim_bounds() {
+  if (k_ <= kShort || bound_count_ < k_) return;
+  bound_ = at_most(cpu_->near_kth(bounds_.data(), bound_count_, k_), bound_);
+  size_t below = 0;
+  for (size_t i = 0; i < bound_count_; ++i) {
+    bounds_[below] = bounds_[i];
+    below += bounds_[i] < bound_;
   }
-  heap[at] = high;
+  for (; below < k_; ++below) bounds_[below] = bound_;
+  bound_count_ = below;
+  lower_limit(bound_);
 }
 
 void Collector::offer(const Sieve& sieve, size_t kept, const std::uint32_t* rows) {
   for (size_t i = 0; i < kept; ++i) note_bound(sieve.high[sieve.kept[i]]);
-  lower_limit(bounds_[0]);
+  lower_limit(bound_);
   size_t size = waiting_.size();
   waiting_.resize(size + kept);
   for (size_t i = 0; i < kept; ++i) {
@@ -93,19 +106,22 @@ void Collector::evaluate(const std::uint32_t* rows, size_t count, const double* 
   float distances[kBatch];
   store_->verify_listed(store_->vectors, rows, count);
   exact_distances(*cpu_, store_->exact(), query_, square_, rows, count, distances, dots);
+  const std::int64_t* ids = store_->ids.at<std::int64_t>(0);
   for (size_t i = 0; i < count; ++i) {
     if (distances[i] > limit_) continue;
     if (unseen) note_bound(distances[i]);
-    hits_.push_back({same_bits<std::uint32_t>(distances[i]), *store_->ids.at<std::int64_t>(rows[i])});
+    const Hit hit{same_bits<std::uint32_t>(distances[i]), ids[rows[i]]};
+    if (hit < worst_) hits_.push_back(hit);
   }
-  lower_limit(bounds_[0]);
+  lower_limit(bound_);
   if (hits_.size() > 2 * k_ + kBatch) keep_best(false);
 }
 
 void Collector::keep_best(bool sorted) {
   if (hits_.size() < k_) return;
   if (const size_t count = hits_.size(); count <= kShort) {
-    Hit ranked[kShort] = {};
+    Hit ranked[kShort];
+    std::copy_n(hits_.begin(), count, ranked);
     for (const Hit& hit : hits_) {
       size_t rank = 0;
       for (const Hit& other : hits_) rank += other < hit;
@@ -118,17 +134,19 @@ void Collector::keep_best(bool sorted) {
     if (sorted) std::sort(hits_.begin(), last);
   }
   hits_.resize(k_);
+  worst_ = hits_.back();
   lower_limit(same_bits<float>(hits_.back().bits));
 }
 
 void Collector::tighten() {
-  settle(bounds_[0]);
+  trim_bounds();
+  settle(bound_);
   keep_best(false);
 }
 
 void Collector::absorb(const Collector& other) {
-  for (size_t i = 0; i < k_; ++i) note_bound(other.bounds_[i]);
-  lower_limit(std::min(bounds_[0], other.limit_));
+  for (size_t i = 0; i < (k_ <= kShort ? k_ : other.bound_count_); ++i) note_bound(other.bounds_[i]);
+  lower_limit(std::min(bound_, other.limit_));
   waiting_.insert(waiting_.end(), other.waiting_.begin(), other.waiting_.end());
   hits_.insert(hits_.end(), other.hits_.begin(), other.hits_.end());
 }

@@ -39,6 +39,7 @@ class Collector {
   };
 
   void note_bound(float high);
+  void trim_bounds();
   void settle(float highest);
   void evaluate(const std::uint32_t* rows, std::size_t count, const double* dots, bool unseen);
   void keep_best(bool sorted);
@@ -49,7 +50,12 @@ class Collector {
   double square_;
   std::size_t k_, crowded_;
   float limit_;
-  std::vector<float> bounds_;  // the k least upper bounds, as a heap
+  Hit worst_;  // of the best k, when they were last chosen
+  // The least upper bounds of different rows, and a value that k of them are within. For a short k, they are the k
+  // least in falling order, and then 0. Otherwise they are in no order, and are trimmed to about k now and then.
+  std::vector<float> bounds_;
+  std::size_t bound_count_;
+  float bound_;
   std::vector<Waiting> waiting_;
   std::vector<Hit> hits_;
 };

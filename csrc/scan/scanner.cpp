@@ -49,8 +49,18 @@ void Scanner::scan(const Chunk& chunk) {
     const bool blind = first_ == kPrefixCodes && collector(q).limit() == kInfinity;  // A prefix gives no upper bound.
     enqueue(q, first_ + blind);
   }
-  for (int level = first_; level < kLevels; ++level) {
-    if (!queued_[level].empty()) run_level(Level(level), chunk);
+  run_level(kPrefixCodes, chunk);
+  run_level(kWholeCodes, chunk);
+
+  // Floats take four times the room, so many queries go over them piece by piece.
+  const size_t sizes[] = {queued_[kDots].size(), queued_[kGaps].size(), queued_[kExact].size()};
+  const size_t piece = std::max<size_t>(kPieceBytes / store_->vectors.stride / 16 * 16, 32);
+  const size_t step = sizes[0] + sizes[1] + sizes[2] > kGroup ? piece : chunk.count;
+  for (size_t first = 0; first < chunk.count; first += step) {
+    for (const Level level : {kDots, kGaps, kExact}) queued_[level].resize(sizes[level - kDots]);
+    for (const Level level : {kDots, kGaps, kExact}) {
+      run_level(level, {chunk.rows + first, std::min(step, chunk.count - first), chunk.consecutive});
+    }
   }
 }
 
@@ -62,6 +72,7 @@ void Scanner::enqueue(size_t query, int from) {
 void Scanner::run_level(Level level, const Chunk& chunk) {
   Scratch& scratch = *scratch_.data<Scratch>();
   const std::vector<uint32_t>& queue = queued_[level];
+  if (queue.empty()) return;
   const RowTerms terms = terms_of(level == kPrefixCodes ? kPrefix : kWhole, chunk, scratch.chunk_terms);
   const size_t pitch = round_up(chunk.count, 16);
 
@@ -69,7 +80,7 @@ void Scanner::run_level(Level level, const Chunk& chunk) {
     // A short last group joins the one before it, where both fit.
     const size_t left = queue.size() - first,
                  size = level < kExact && left <= kGroup * 3 / 2 ? left : std::min(left, kGroup);
-    multiply(level, chunk, &queue[first], size, scratch.sums);
+    multiply(level, chunk, &queue[first], size, scratch.sums, first > 0);
     for (size_t i = 0; i < size; ++i) {
       const uint32_t query = queue[first + i];
       if (level == kExact) {
@@ -108,7 +119,8 @@ RowTerms Scanner::terms_of(Part part, const Chunk& chunk, Terms& spare) const {
   return {{spare.scale, spare.length, spare.error}, {spare.square, spare.inverse}};
 }
 
-void Scanner::multiply(Level level, const Chunk& chunk, const uint32_t* group, size_t size, void* sums) const {
+void Scanner::multiply(Level level, const Chunk& chunk, const uint32_t* group, size_t size, void* sums,
+                       bool cached) const {
   const bool coded = level <= kWholeCodes;
   const Part part = level == kPrefixCodes ? kPrefix : kWhole;
   const Column& column = coded ? store_->codes[part].bytes : store_->vectors;
@@ -128,7 +140,7 @@ void Scanner::multiply(Level level, const Chunk& chunk, const uint32_t* group, s
                                        : cpu_->exact_dots;
   kernel({inputs, size, column.at(chunk.consecutive ? chunk.rows[0] : 0), column.stride,
           chunk.consecutive ? nullptr : chunk.rows, chunk.count, coded ? column.stride : store_->dimensions, sums,
-          round_up(chunk.count, 16)});
+          round_up(chunk.count, 16), cached});
 }
 
 // Rows that the prefix cannot rule out get their whole codes.
@@ -149,7 +161,7 @@ Scanner::Outcome Scanner::sift_prefix(uint32_t query, const Chunk& chunk, const 
   if (survivors.count > chunk.count / (few_ ? 2 : cpu_->code_rate > 64 ? 6 : 3)) return {false, kWholeCodes};
   for (size_t i = 0; i < survivors.count; ++i) scratch.survivors[i] = chunk.rows[scratch.survivors[i]];
   const RowTerms whole = terms_of(kWhole, survivors, scratch.survivors_terms);
-  multiply(kWholeCodes, survivors, &query, 1, scratch.survivors_dots);
+  multiply(kWholeCodes, survivors, &query, 1, scratch.survivors_dots, false);
   return sift(kWholeCodes, query, survivors, whole, scratch.survivors_dots, chunk.count);
 }
 

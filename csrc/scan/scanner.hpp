@@ -24,6 +24,8 @@ class Scanner {
  private:
   static constexpr std::size_t kGroup = 12;  // queries whose sums are in hand at once
 
+  static constexpr std::size_t kPieceBytes = 384 << 10;
+
   struct Track {
     Collector collector;
     std::uint16_t skip[kLevels], penalty[kLevels];
@@ -52,7 +54,8 @@ class Scanner {
   void run_level(Level level, const Chunk& chunk);
   void enqueue(std::size_t query, int from);
   RowTerms terms_of(Part part, const Chunk& chunk, Terms& spare) const;
-  void multiply(Level level, const Chunk& chunk, const std::uint32_t* group, std::size_t size, void* sums) const;
+  void multiply(Level level, const Chunk& chunk, const std::uint32_t* group, std::size_t size, void* sums,
+                bool cached) const;
   Outcome sift_prefix(std::uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums);
   Outcome sift(Level level, std::uint32_t query, const Chunk& chunk, const RowTerms& terms, const void* sums,
                std::size_t scanned);
