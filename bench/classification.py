@@ -34,7 +34,8 @@ def _compare_accuracy(name, pairs):
     )
     gain = 100.0 * first[0] - 100.0 * first[1]
     print(
-        f"{name}, {len(pairs)} sketches, {len(set(truth))} labels: top-1 {first[0].mean():.1%} against {first[1].mean():.1%}"
+        f"{name}, {len(pairs)} sketches, {len(set(truth))} labels:"
+        f" top-1 {first[0].mean():.1%} against {first[1].mean():.1%}"
         f" ({gain.mean():+.1f} +- {1.96 * gain.std() / len(gain) ** 0.5:.1f} points, paired 95% interval);"
         f" top-5 {five[0].mean():.1%} against {five[1].mean():.1%}"
     )
@@ -90,7 +91,8 @@ def startup(options):
     report("sszsl classify, from a new process", race(calls))
     print("Peak resident:", ", ".join(f"{name} {peak:.2f} GB" for name, peak in peaks.items()))
 
-    search = "import sys, numpy, sszsl; sszsl.Index(numpy.eye(256)).search(numpy.ones(256), 5); assert 'torch' not in sys.modules"
+    search = "import sys, numpy, sszsl\nsszsl.Index(numpy.eye(256)).search(numpy.ones(256), 5)"
+    search += "\nassert 'torch' not in sys.modules"
     scripts = {"sszsl": search, "numpy": "import numpy"}
     times = race({name: process(name, sys.executable, "-c", script) for name, script in scripts.items()}, rounds=8)
     print(f"import sszsl and a first search: {show(max(times['sszsl'] - times['numpy'], 0))} more than import numpy")

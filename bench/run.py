@@ -5,6 +5,7 @@ python bench/run.py [SUITE ...] [--isa avx2] [--data FOLDER]
 
 import argparse
 import importlib
+import multiprocessing
 import os
 from pathlib import Path
 
@@ -18,6 +19,7 @@ SUITES = {
     "accuracy": "classification",
     "classify": "classification",
     "startup": "classification",
+    "gpu": "search_gpu",
 }
 # Holds every library that has a switch to AVX2, as on a processor with nothing newer.
 AVX2 = {
@@ -31,9 +33,14 @@ AVX2 = {
 }
 
 
+def run_suite(suite, options):
+    """Each suite has a process of its own, and so inherits no memory or threads from the last."""
+    getattr(importlib.import_module(SUITES[suite]), suite)(options)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all)")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all but gpu)")
     parser.add_argument("--isa", choices=["avx2"], help="hold sszsl's search and its peers to this instruction set")
     parser.add_argument("--data", type=Path, default=os.environ.get("SSZSL_DATA"), help="default: $SSZSL_DATA")
     parser.add_argument("--only", default="", help="run only the search cases whose data's name holds this text")
@@ -45,9 +52,13 @@ def main():
     os.environ.update(AVX2 if options.isa else {})
 
     print(importlib.import_module("timing").machine())
-    for suite in options.suites or SUITES:
-        print(f"\n## {suite}")
-        getattr(importlib.import_module(SUITES[suite]), suite)(options)
+    for suite in options.suites or [name for name in SUITES if name != "gpu"]:
+        print(f"\n## {suite}", flush=True)
+        process = multiprocessing.get_context("spawn").Process(target=run_suite, args=(suite, options))
+        process.start()
+        process.join()
+        if process.exitcode:
+            raise SystemExit(f"{suite} failed.")
 
 
 if __name__ == "__main__":

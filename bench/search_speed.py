@@ -1,6 +1,8 @@
 """Exact search and all-pairs distances, beside their peers."""
 
+import ctypes
 import json
+import platform
 from functools import partial
 from itertools import count, product
 
@@ -17,6 +19,14 @@ LARGE = ((100_000, 384), (100_000, 2048), (1_000_000, 384), (1_000_000, 768))
 PEERS = {"numpy": peers.numpy_tuned, "torch": peers.torch_tuned, "faiss": peers.faiss_flat}
 
 
+def _keep_freed_memory():
+    """Spares NumPy and torch the page faults of their large temporaries, which cost them up to half of their time."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_max, trim_threshold = -4, -1
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+        ctypes.CDLL(None).mallopt(trim_threshold, -1)
+
+
 def _in_turn(search, queries, size, k):
     """A call that takes the next queries each time, so that no one query's luck decides."""
     batches, turn = np.split(queries, len(queries) // size), count()
@@ -24,12 +34,20 @@ def _in_turn(search, queries, size, k):
 
 
 def _compare(name, rows, queries, makers, ks=(5,), **timing):
+    _keep_freed_memory()
     index = sszsl.Index(rows)
     searches = {"sszsl": index.search, **{peer: make(rows) for peer, make in makers.items()}}
     _check(index, rows, queries[0], ks[-1])
-    ratios = {}
+    ratios, hopeless = {}, set()
     for k, size in product(ks, BATCHES):
-        times = race({peer: _in_turn(search, queries, size, k) for peer, search in searches.items()}, **timing)
+        calls = {
+            peer: _in_turn(search, queries, size, k)
+            for peer, search in searches.items()
+            if (peer, size) not in hopeless
+        }
+        times = race(calls, **timing)
+        best = min(taken for peer, taken in times.items() if peer != "sszsl")
+        hopeless |= {(peer, size) for peer, taken in times.items() if peer != "sszsl" and taken > max(2, 2 * best)}
         ratios[k, size] = report(f"{name} {len(rows)} x {rows.shape[1]}, {size} queries, k={k}", times)
     return ratios
 
@@ -51,6 +69,7 @@ def small(options):
 
 
 def distance(options):
+    _keep_freed_memory()
     over_naive, over_tuned = [], []
     for (n, d), size in product(SMALL, BATCHES):
         rows, queries = vectors.synthetic(vectors.noise, n, d, size)

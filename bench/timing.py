@@ -45,7 +45,7 @@ def race(calls, *, rounds=3, seconds=0.03):
 
 def show(seconds):
     scale, unit = next((pair for pair in ((1, "s"), (1e3, "ms")) if seconds * pair[0] >= 1), (1e6, "us"))
-    return f"{seconds * scale:.3g} {unit}"
+    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
 def report(case, times):

@@ -5,10 +5,6 @@ import gzip
 import numpy as np
 from timing import STORE
 
-from sszsl.models.features import unit
-from sszsl.sketch import read_sketch
-from sszsl.training import data
-
 QUERIES = 256
 
 
@@ -70,7 +66,8 @@ def minilm(root):
         batch = tokenizer(texts[start : start + 64], padding=True, truncation=True, return_tensors="pt")
         with torch.inference_mode(), torch.autocast("cpu", enabled=torch.ops.mkldnn._is_mkldnn_bf16_supported()):
             parts.append((model(**batch).last_hidden_state.float() * batch["attention_mask"][..., None]).sum(1).numpy())
-    return unit(np.concatenate(parts))
+    sums = np.concatenate(parts)
+    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
 def resnet(root):
@@ -79,6 +76,9 @@ def resnet(root):
     from huggingface_hub import hf_hub_download
     from safetensors.torch import load_file
     from torch.nn import functional as f
+
+    from sszsl.sketch import read_sketch
+    from sszsl.training import data
 
     weights = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
 

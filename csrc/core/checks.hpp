@@ -31,6 +31,12 @@ inline void check_pair(std::size_t a_columns, std::size_t b_columns) {
                               std::to_string(b_columns) + ".");
 }
 
+inline void check_candidates(std::size_t rows, std::size_t queries) {
+  if (rows == queries) return;
+  throw std::invalid_argument("There are " + std::to_string(rows) + " rows of candidates for " +
+                              std::to_string(queries) + " queries.");
+}
+
 // `square` is the row's squared norm.
 inline void check_row(const char* name, std::size_t row, double square) {
   if (square <= kLargestSquare) return;

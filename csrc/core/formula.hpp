@@ -86,6 +86,17 @@ SSZSL_SHARED float sum_slack(std::size_t dimensions, std::size_t lanes) {
   return static_cast<float>(dimensions / lanes + 32) * kUlp;
 }
 
+// For a bound on float sums. One on codes sets `rounded`, `offset` and `relative` too.
+SSZSL_SHARED Probe float_probe(std::size_t dimensions, std::size_t lanes, double square, double eta) {
+  return {norm_of(square),
+          {},
+          0,
+          sum_slack(dimensions, lanes),
+          4 * kUnderflow,
+          static_cast<float>(eta),
+          static_cast<float>(1 - eta)};
+}
+
 template <class T>
 struct Interval {
   T low, high;

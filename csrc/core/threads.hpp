@@ -5,12 +5,10 @@
 #include <cstddef>
 #include <functional>
 
+#include "core/numbers.hpp"
 #include "sszsl/sszsl.hpp"
 
 namespace sszsl {
-
-constexpr std::size_t divide_up(std::size_t n, std::size_t step) { return (n + step - 1) / step; }
-constexpr std::size_t round_up(std::size_t n, std::size_t step) { return divide_up(n, step) * step; }
 
 // The threads of one call. Worker 0 is the caller.
 class Team {

@@ -14,18 +14,14 @@ void centre(const float* x, const float* mean, size_t dimensions, float* out) {
   for (; at % kOverrun; at += kLanes) store(out + at, Floats{});
 }
 
-// A Walsh-Hadamard transform across runs of 16 values, which skips the pairs that a short vector lacks. Saved codes
-// depend on it, so it is part of the file format.
 void mix(float* x, size_t width) {
-  constexpr size_t kRun = kCodeAlignment;
-  constexpr std::uint64_t kFlips = 0x9e3779b97f4a7c15;  // keep a constant vector from piling up in one run
-  for (size_t span = kRun; span < width; span *= 2) {
+  for (size_t span = kCodeAlignment; span < width; span *= 2) {
     for (size_t first = 0; first + span < width; first += 2 * span) {
       for (size_t at = first; at < at_most(first + span, width - span); at += kLanes) {
-        const float half = 0.70710678f, sign = span == kRun && (kFlips >> (at / kRun / 2 % 64) & 1) ? -half : half;
-        const Floats a = load<Floats>(x + at) * half, b = load<Floats>(x + at + span) * sign;
-        store(x + at, a + b);
-        store(x + at + span, a - b);
+        Floats a = load<Floats>(x + at), b = load<Floats>(x + at + span);
+        mix_pair(a, b, at, span);
+        store(x + at, a);
+        store(x + at + span, b);
       }
     }
   }
@@ -33,11 +29,9 @@ void mix(float* x, size_t width) {
 
 SSZSL_INLINE Floats magnitude(Floats x) { return Floats(Ints(x) & 0x7fffffff); }
 
-// `peak` becomes the code `top`. The scale is then refitted by least squares, which leaves the residue at right angles.
 SSZSL_INLINE Encoding encode(const float* x, size_t width, float peak, float top, int zero, void* codes) {
-  constexpr float kFaintest = 1e-18f, kRounder = 0x1.8p23f;
-  const bool faint = !(peak > kFaintest);
-  const float gain = faint ? 0 : top / peak;
+  constexpr float kRounder = 0x1.8p23f;
+  const float gain = code_gain(peak, top);
   Floats sums = {}, misses = {}, leans = {}, squares = {};
   Doubles long_squares = {};
   for (size_t first = 0; first < width; first += 1024 * kLanes) {  // within which `squares` stays exact
@@ -53,10 +47,7 @@ SSZSL_INLINE Encoding encode(const float* x, size_t width, float peak, float top
     const auto* halves = reinterpret_cast<const float*>(&squares);
     long_squares += widen(halves) + widen(halves + kLanes / 2);
   }
-  if (faint) return {{0, 0, 2 * peak * __builtin_sqrtf(static_cast<float>(width))}, 0};
-  const double square = total(long_squares), scale = (1 + total(leans) / square) / gain;
-  const float error = __builtin_sqrtf(total(misses)) / gain * 1.002f;
-  return {{static_cast<float>(scale), static_cast<float>(scale * __builtin_sqrt(square)), error},
+  return {fit_codes(peak, gain, width, total(long_squares), total(leans), total(misses)),
           static_cast<std::int32_t>(total(sums)) * Codes::kOffset};
 }
 

@@ -4,15 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/formula.hpp"
+#include "core/codes.hpp"
 
 namespace sszsl {
 
 // Kernels work in whole vectors, so they may touch this many bytes past the end of codes, terms and sums. They never
 // read past a row of floats.
 constexpr std::size_t kOverrun = 128;
-constexpr std::size_t kCodeAlignment = 16;  // a row has a multiple of this many codes
-constexpr std::uint8_t kCodeZero = 128;  // rows' codes are stored unsigned, and queries' signed
 
 // One sum for each pair of a query and a row. A pair's sum does not depend on the other pairs.
 struct Product {
@@ -87,7 +85,7 @@ struct Kernels {
 
   // `out` gets x - mean, then zeros up to a multiple of kOverrun values.
   void (*centre)(const float* x, const float* mean, std::size_t dimensions, float* out);
-  // A fixed rotation that spreads a few large values over many.
+  // See mix_pair().
   void (*mix)(float* x, std::size_t width);
   Encoding (*encode_row)(const float* x, std::size_t width, void* codes);
   // Reads and writes up to a multiple of kOverrun values.

@@ -15,6 +15,7 @@
 namespace sszsl::python {
 
 namespace py = pybind11;
+using OptionalArray = std::optional<py::array>;
 
 // Arguments arrive as C-ordered arrays of the right type: sszsl/search/arrays.py sees to that.
 template <class T>
@@ -31,7 +32,7 @@ inline Ids ids_of(const py::array& array) {
   return {table.data, table.rows * table.columns};
 }
 
-inline std::optional<Ids> ids_of(const std::optional<py::array>& array) {
+inline std::optional<Ids> ids_of(const OptionalArray& array) {
   return array ? std::optional(ids_of(*array)) : std::nullopt;
 }
 
@@ -66,6 +67,12 @@ inline std::function<bool()> signal_check() {
     const py::gil_scoped_acquire held;
     return PyErr_CheckSignals() != 0;
   };
+}
+
+inline SearchOptions search_options(const OptionalArray& allow, const OptionalArray& candidates, unsigned threads) {
+  return {{threads, signal_check()},
+          ids_of(allow),
+          candidates ? std::optional(table_of<std::int64_t>(*candidates)) : std::nullopt};
 }
 
 inline py::object text_of(const char* bytes) {

@@ -5,8 +5,6 @@
 namespace sszsl::python {
 namespace {
 
-using OptionalArray = std::optional<py::array>;
-
 py::array distances(const py::array& a, const py::array& b, double eta, unsigned threads) {
   const Matrix left = table_of<float>(a), right = table_of<float>(b);
   py::array_t<float> result({left.rows, right.rows});
@@ -18,8 +16,7 @@ py::array distances(const py::array& a, const py::array& b, double eta, unsigned
 py::tuple search(const Index& index, const py::array& queries, std::size_t k, const OptionalArray& allow,
                  const OptionalArray& candidates, unsigned threads) {
   const Matrix matrix = table_of<float>(queries);
-  SearchOptions options{{threads, signal_check()}, ids_of(allow), {}};
-  if (candidates) options.candidates = table_of<std::int64_t>(*candidates);
+  const SearchOptions options = search_options(allow, candidates, threads);
   const Results found = without_gil([&] { return index.search(matrix, k, options); });
   return py::make_tuple(array_of(found.distances, {matrix.rows, found.columns}),
                         array_of(found.ids, {matrix.rows, found.columns}));

@@ -1,7 +1,6 @@
 #include "scan/search.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/checks.hpp"
 #include "core/threads.hpp"
@@ -46,8 +45,7 @@ class Workspaces {
   bool keep_;
 };
 
-// The rows to scan, as chunks in a scattered order. Sorted data then shows its best rows early, which tightens the
-// limit.
+// The rows to scan, as chunks in a scattered order.
 class Chunks {
  public:
   Chunks(const Store& store, const RowList* list, size_t k, size_t multiple)
@@ -60,7 +58,7 @@ class Chunks {
     const size_t most = std::clamp<size_t>(kChunkBytes / width / 64 * 64, 64, Scanner::kMostRows);
     step_ = round_up(divide_up(rows_, round_up(divide_up(rows_, most), multiple)), 16);
     count_ = divide_up(rows_, step_);
-    for (leap_ = count_ > 16 ? count_ * 618 / 1000 : 1; std::gcd(leap_, count_) > 1;) ++leap_;
+    leap_ = scattering_leap(count_);
   }
 
   size_t size() const { return count_; }
@@ -107,11 +105,7 @@ class Search {
 
   void rank(Table<std::int64_t> candidates) {
     team_.run(queries_.rows, [&](size_t query, unsigned worker) {
-      RowList rows = store_.find_all({candidates.row(query), candidates.columns});
-      const auto barred = [&](auto row) {
-        return allowed_ && !std::binary_search(allowed_->begin(), allowed_->end(), row);
-      };
-      rows.erase(std::remove_if(rows.begin(), rows.end(), barred), rows.end());
+      const RowList rows = store_.find_allowed({candidates.row(query), candidates.columns}, allowed_);
       scan_alone(Chunks(store_, rows.size() < k_ ? allowed_ : &rows, k_, 1), query, query + 1, worker);
     });
   }
@@ -191,10 +185,7 @@ void check_queries(Matrix queries) {
 
 Results search_store(const Store& store, Matrix queries, size_t k, const SearchOptions& options) {
   check_width("queries", queries.columns, store.dimensions);
-  if (options.candidates && options.candidates->rows != queries.rows) {
-    throw std::invalid_argument("There are " + std::to_string(options.candidates->rows) + " rows of candidates for " +
-                                std::to_string(queries.rows) + " queries.");
-  }
+  if (options.candidates) check_candidates(options.candidates->rows, queries.rows);
   const RowList allowed = options.allow ? store.find_all(*options.allow) : RowList();
   Results results{std::min(k, options.allow ? allowed.size() : store.live), {}, {}};
   if (!results.columns || !queries.rows) {

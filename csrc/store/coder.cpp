@@ -134,14 +134,4 @@ Probe Coder::probe(Part part, Probe probe, const Encoding& encoding, const Encod
   return probe;
 }
 
-Probe float_probe(size_t dimensions, size_t lanes, double square, double eta) {
-  return {norm_of(square),
-          {},
-          0,
-          sum_slack(dimensions, lanes),
-          4 * kUnderflow,
-          static_cast<float>(eta),
-          static_cast<float>(1 - eta)};
-}
-
 }  // namespace sszsl

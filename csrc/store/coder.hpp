@@ -39,7 +39,4 @@ struct Coder {
   Probe probe(Part part, Probe probe, const Encoding& encoding, const Encoding& whole) const;
 };
 
-// The query's side of a bound on float sums.
-Probe float_probe(std::size_t dimensions, std::size_t lanes, double square, double eta);
-
 }  // namespace sszsl

@@ -204,6 +204,13 @@ void Store::own() {
   image.reset();
 }
 
+std::vector<std::uint32_t> Store::find_allowed(Ids wanted, const std::vector<std::uint32_t>* allowed) const {
+  std::vector<std::uint32_t> found = find_all(wanted);
+  const auto barred = [&](auto row) { return allowed && !std::binary_search(allowed->begin(), allowed->end(), row); };
+  found.erase(std::remove_if(found.begin(), found.end(), barred), found.end());
+  return found;
+}
+
 std::vector<std::uint32_t> Store::find_all(Ids wanted) const {
   std::vector<std::uint32_t> found;
   found.reserve(std::min(wanted.size, rows));

@@ -74,6 +74,8 @@ struct Store {
   }
   // The live rows among `wanted`, in rising order and each once.
   std::vector<std::uint32_t> find_all(Ids wanted) const;
+  // The same, within an earlier result unless that is null.
+  std::vector<std::uint32_t> find_allowed(Ids wanted, const std::vector<std::uint32_t>* allowed) const;
 
   // Vectors and code bytes must pass through here before they are read. The other columns are checked on loading.
   void verify(const Column& column, std::size_t first, std::size_t count) const {

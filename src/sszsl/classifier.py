@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,7 +13,7 @@ import numpy as np
 from sszsl.embedding import label_list, stream_vectors, thread_count
 from sszsl.errors import SketchError
 from sszsl.labels import BUILT_IN
-from sszsl.models import ModelLike, open_model
+from sszsl.models import Model, ModelLike, open_model
 from sszsl.models.features import Vectors
 from sszsl.models.model import label_text
 from sszsl.search import Index
@@ -51,15 +52,16 @@ class Classifier:
             spellings.setdefault(label_text(label), str(label))
         if not spellings:
             raise ValueError("labels is empty. Pass at least one, or None for the built-in ones.")
-        self.labels, self.model, self._threads = tuple(spellings.values()), open_model(model), threads
+        self.labels, self._threads, opened = tuple(spellings.values()), threads, open_model(model)
         self._ids = {text: place for place, text in enumerate(spellings)}
         self._index = Index(
-            np.empty((0, self.model.dimensions)),
+            np.empty((0, opened.dimensions)),
             device=device,
             prefilter=prefilter,
-            sample_queries=self.model.sample_sketches,
+            sample_queries=opened.sample_sketches,
             threads=threads,
         )
+        self.model = opened.on(str(device))
         self._index.add(self.model.label_vectors(list(spellings), thread_count(threads)))
 
     def classify(
@@ -143,9 +145,10 @@ def classify(
     A sketch is a path, a file's bytes, a PIL image, an array or tensor of pixels, or strokes: `[[xs, ys], ...]`.
     """
     names = None if labels is None else tuple(label_list(labels, "labels"))
-    return _recent_classifier(names, model).classify(sketch, k, paths=paths)
+    which = model if model is None or isinstance(model, Model) else os.fspath(model)
+    return _recent_classifier(names, which).classify(sketch, k, paths=paths)
 
 
 @lru_cache(maxsize=8)
-def _recent_classifier(labels: tuple[str, ...] | None, model: ModelLike) -> Classifier:
+def _recent_classifier(labels: tuple[str, ...] | None, model: Model | str | None) -> Classifier:
     return Classifier(labels, model=model)

@@ -24,13 +24,14 @@ def embed(
     *,
     kind: Literal["sketch", "photo", "label"] = "sketch",
     model: ModelLike = None,
+    device: str = "auto",
     paths: bool = True,
     threads: int | None = None,
 ) -> Vectors:
     """A unit vector for each item, in the space where `classify` measures distances: float32 (n, d)."""
     if kind not in ("sketch", "photo", "label"):
         raise ValueError(f"kind is {kind!r}, but must be 'sketch', 'photo' or 'label'.")
-    opened = open_model(model)
+    opened = open_model(model).on(str(device))
     if kind == "label":
         return opened.label_vectors([label_text(label) for label in label_list(items, "items")], thread_count(threads))
     vectors = []
@@ -54,29 +55,35 @@ def label_list(labels: Iterable[str], name: str) -> list[str]:
 def stream_vectors(
     model: Model, kind: str, items: Iterable[Sketch], paths: bool, threads: int
 ) -> Iterator[Vectors | SketchError]:
-    """Each picture's vector (1, d) or its error, in order. Only a few are in memory at a time."""
+    """Each picture's vector or its error, in order. Only a few are in memory at a time."""
     if is_single(items):
         raise TypeError(f"Expected a list, but got one {kind}. Wrap it: [{kind}].")
 
     # Items are read on this thread, as they come: a generator may reuse its buffer or close its file.
     pictures = (_read(model, kind, item, paths, f"The {kind} at index {place}") for place, item in enumerate(items))
-    first = list(islice(pictures, enough := min(2 * threads, 8)))
+    groups = iter(lambda: list(islice(pictures, model.encoder.batch)), [])
+    first = list(islice(groups, enough := min(2 * threads, 8)))
 
-    def encode(picture: Pixels | SketchError, share: int) -> Vectors | SketchError:
-        return picture if isinstance(picture, SketchError) else model.picture_vectors(kind, [picture], share)
+    def encode(group: list[Pixels | SketchError], share: int) -> list[Vectors | SketchError]:
+        good = [picture for picture in group if not isinstance(picture, SketchError)]
+        vectors: Iterator[Vectors] = iter(model.picture_vectors(kind, good, share) if good else [])
+        return [picture if isinstance(picture, SketchError) else next(vectors) for picture in group]
 
     if len(first) < enough or threads == 1:
-        yield from (encode(picture, threads) for picture in chain(first, pictures))
+        for group in chain(first, groups):
+            yield from encode(group, threads)
         return
-    # A picture for each thread is a fifth faster than all threads on each picture.
-    pool = ThreadPoolExecutor(threads)
-    running: deque[Future[Vectors | SketchError]] = deque()
+    # A picture for each thread is a fifth faster than all threads on each picture. A GPU needs only one to feed it.
+    workers = threads if model.encoder.batch == 1 else 1
+    pool = ThreadPoolExecutor(workers)
+    running: deque[Future[list[Vectors | SketchError]]] = deque()
     try:
-        for picture in chain(first, pictures):
-            running.append(pool.submit(encode, picture, 1))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+        for group in chain(first, groups):
+            running.append(pool.submit(encode, group, 1))
+            if len(running) > 2 * workers:
+                yield from running.popleft().result()
+        for future in running:
+            yield from future.result()
     finally:
         pool.shutdown(cancel_futures=True)
 

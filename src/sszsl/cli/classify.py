@@ -25,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("-k", type=int, default=5, metavar="N", help="labels to print for each sketch (default: 5)")
     parser.add_argument("--json", action="store_true", help="print JSON Lines in place of a table")
     parser.add_argument("--model", help="a shipped model's name, or a folder with a model or a copy of the encoder")
+    parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:N or auto (the default)")
     parser.add_argument("--threads", type=int, metavar="N", help="default: the cores that this process may use")
 
 
@@ -49,7 +50,7 @@ def run(options: Namespace) -> int:
     if not files:
         return 1
     width = min(max(len(plain(path)) for path in files), 60)
-    classifier = Classifier(options.labels, model=options.model, threads=options.threads)
+    classifier = Classifier(options.labels, model=options.model, device=options.device, threads=options.threads)
     for path, result in zip(files, classifier._stream(files, options.k), strict=True):
         if isinstance(result, SketchError):
             fail(path, result)

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from sszsl import __version__, _core, cache
 from sszsl.cli.output import plain
+from sszsl.search.cuda import device_names
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -14,6 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    from sszsl.encoders.devices import gpu_obstacle
     from sszsl.models import open_model
 
     model = open_model(None)
@@ -22,7 +24,8 @@ def run(options: Namespace) -> int:
         "instruction set": _core.instruction_set(),
         "instruction sets available": ", ".join(_core.instruction_sets()),
         "threads": _core.default_threads(),
-        "devices": "cpu",
+        "devices": _devices(),
+        "encoder on a GPU": f"no: {obstacle}" if (obstacle := gpu_obstacle()) else "yes",
         "model": f"{model.name}, on {model.encoder.checkpoint.repository}",
         "encoder weights": model.encoder.checkpoint.downloaded() or "not downloaded yet",
         "model cache": str(cache.folder()),
@@ -33,3 +36,10 @@ def run(options: Namespace) -> int:
     else:
         print("\n".join(f"{name:<28}{plain(value)}" for name, value in facts.items()))
     return 0
+
+
+def _devices() -> str:
+    try:
+        return ", ".join(["cpu", *(f"cuda:{number} ({name})" for number, name in enumerate(device_names()))])
+    except RuntimeError as error:
+        return f"cpu ({error})"

@@ -74,10 +74,13 @@ class Checkpoint:
             table = file.get_slice(name)
             return np.concatenate([table[index : index + 1] for index in indices], dtype=np.float32)
 
-    def depth(self, tower: str) -> int:
+    def names(self, tower: str) -> list[str]:
         with safe_open(self.file(WEIGHTS), "np") as file:
             names = file.keys()
-        return sum(name.startswith(tower) and name.endswith("layer_norm1.bias") for name in names)
+        return [name for name in names if name.startswith(tower)]
+
+    def depth(self, tower: str) -> int:
+        return sum(name.endswith("layer_norm1.bias") for name in self.names(tower))
 
     def _command(self, folder: object) -> str:
         return f"hf download {self.repository} {WEIGHTS} {TOKENIZER} --revision {self.revision} --local-dir {folder}"

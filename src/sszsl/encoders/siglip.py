@@ -24,6 +24,8 @@ _log = logging.getLogger("sszsl")
 class Siglip:
     """Each tower loads when it is first used."""
 
+    batch = 1  # pictures that are best encoded together
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
         self.key = f"{checkpoint.sha256[:12]}-v{GRAPH_VERSION}"

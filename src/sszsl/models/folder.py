@@ -38,7 +38,7 @@ def open_model(model: ModelLike) -> Model:
         found = _shipped(DEFAULT)
     else:
         raise FileNotFoundError(
-            f"The model {os.fspath(model)!r} is neither a shipped one ({DEFAULT}) nor a folder with {ABOUT} or {WEIGHTS}."
+            f"The model {os.fspath(model)!r} is neither {DEFAULT} nor a folder with {ABOUT} or {WEIGHTS}."
         )
     if not (folder / WEIGHTS).is_file():
         return found

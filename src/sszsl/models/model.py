@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sszsl.encoders.devices import encoder_on
 from sszsl.encoders.siglip import NATIVE_SIZE, Siglip
 from sszsl.models import features
 from sszsl.models.features import Vectors, unit
@@ -61,6 +62,10 @@ class Model:
     def dimensions(self) -> int:
         return len(self.head.label_mean)
 
+    def on(self, device: str) -> Model:
+        """The same model, with its image encoder on a device. "auto" takes a GPU if torch can use one."""
+        return replace(self, encoder=encoder_on(self.encoder.checkpoint, device))
+
     def pixels(self, kind: str, item: Sketch, *, paths: bool, name: str) -> Pixels:
         """The picture that the encoder sees of a "sketch" or a "photo"."""
         if kind == "photo":
@@ -72,7 +77,7 @@ class Model:
         return self.head.photos(found) if kind == "photo" else self.head.sketches(found)
 
     def label_vectors(self, texts: Sequence[str], threads: int) -> Vectors:
-        """`texts` come from `label_text`. The text encoder loads only for those that are neither built in nor cached."""
+        """`texts` come from `label_text`. The text encoder loads only if one is neither built in nor cached."""
         new = [text for text in dict.fromkeys(texts) if text not in self.known_labels]
         found = {**self.known_labels, **cached_label_features(self.encoder, new, threads)}
         return self.head.labels(np.array([found[text] for text in texts], np.float32).reshape(-1, self.dimensions))

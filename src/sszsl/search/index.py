@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from sszsl import _core
+from sszsl.search import cuda
 from sszsl.search.arguments import Floats, Ids, IdsLike, as_count, as_ids, as_threads, as_vectors
 
 if TYPE_CHECKING:
@@ -40,16 +41,24 @@ class Index:
         if prefilter:
             from sszsl.search.prefilter import Prefilter
 
-            self._prefilter: Prefilter | None = Prefilter(self._rows, recall, sample_queries, self._threads)
+            self._prefilter: Prefilter | None = Prefilter(self._rows, recall, sample_queries, self._threads, self._gpu)
         self.add(rows, ids=ids)
+        self._upload()
 
     def _start(self, rows: _core.Index, attachment: bytes, device: str, threads: int | None) -> None:
         self._rows, self._threads, self._prefilter = rows, as_threads(threads), None
-        self.device = device
+        self._gpu = cuda.device_number(device)
+        self._searcher = None if self._gpu is None else cuda.Searcher(rows, self._gpu)
         if attachment:
             from sszsl.search.prefilter import Prefilter
 
-            self._prefilter = Prefilter.from_bytes(rows, attachment, self._threads)
+            self._prefilter = Prefilter.from_bytes(rows, attachment, self._threads, self._gpu)
+        self._upload()
+
+    def _upload(self) -> None:
+        """Any search brings a GPU's copy up to date. This one makes rows that do not fit there fail early."""
+        if self._searcher:
+            self._searcher.search(self.get([]), 0, None, None, None)
 
     def search(
         self,
@@ -59,19 +68,23 @@ class Index:
         allow: IdsLike | None = None,
         candidates: ArrayLike | None = None,
         threads: int | None = None,
+        stream: int | None = None,
     ) -> tuple[Floats, Ids]:
         """The distances and ids of each query's `k` nearest rows, nearest first: (m, d) or (d,) -> two of (m, k).
 
         With fewer than `k` rows to return, there are fewer columns. `allow` lists the only ids that may be returned.
         `candidates` (m, c) gives each query the ids to rank; one with fewer than `k` known ids is searched in full.
+        On a GPU, queries that are there give results there, in arrays of their own library.
         """
-        matrix, k = as_vectors(queries, "queries"), as_count(k, "k")
+        k = as_count(k, "k")
         threads = self._threads if threads is None else as_threads(threads)
         allowed = None if allow is None else as_ids(allow, "allow")
-        if candidates is not None:
-            return self._rows.search(matrix, k, allowed, as_ids(candidates, "candidates", rank=2), threads)
-        proposed = self._prefilter.propose(matrix, k, threads) if self._prefilter and allowed is None else None
-        return self._rows.search(matrix, k, allowed, proposed, threads)
+        proposed = None if candidates is None else as_ids(candidates, "candidates", rank=2)
+        if self._prefilter and allowed is None and proposed is None:
+            proposed = self._prefilter.propose(queries, k, threads)
+        if self._searcher:
+            return self._searcher.search(queries, k, allowed, proposed, stream)
+        return self._rows.search(as_vectors(queries, "queries"), k, allowed, proposed, threads)
 
     def add(self, vectors: ArrayLike, *, ids: IdsLike | None = None, replace: bool = False) -> Ids:
         """Adds all the rows or none, and returns their ids. An id that is taken raises, unless `replace` is set."""
@@ -95,6 +108,10 @@ class Index:
     @property
     def dimensions(self) -> int:
         return self._rows.dimensions
+
+    @property
+    def device(self) -> str:
+        return "cpu" if self._gpu is None else f"cuda:{self._gpu}"
 
     @property
     def eta(self) -> float:

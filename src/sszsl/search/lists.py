@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -86,6 +87,38 @@ class Lists:
             index.add_with_ids(self.place(rows.get(ids)), ids)
         return replace(self, index=index)
 
+    def stored(self) -> tuple[list[Any], Any]:
+        """What JSON can hold, and the bytes of the FAISS index."""
+        return [self.kind, self.power, self.scale, list(self.settings.items())], faiss.serialize_index(self.index)
+
+    @classmethod
+    def restored(cls, about: list[Any], index: Any) -> Lists:
+        kind, power, scale, settings = about
+        return cls(faiss.deserialize_index(index), kind, power, scale, dict(settings))
+
+
+class FaissGpu:
+    """Searches a copy of the lists on a GPU. FAISS can neither edit nor save that copy, and it is not thread-safe."""
+
+    def __init__(self, device: int) -> None:
+        if not hasattr(faiss, "StandardGpuResources"):
+            raise ImportError(
+                "prefilter='faiss' on a GPU needs faiss-gpu. Uninstall faiss-cpu, and install the `gpu` extra."
+            )
+        self._device, self._lock, self._resources = device, threading.Lock(), faiss.StandardGpuResources()
+        self._copied: tuple[Lists, Lists] | None = None
+
+    def search(self, lists: Lists, queries: Floats, probes: int, count: int) -> Ids:
+        """Queries and ids are on the host, so FAISS's own stream has finished when this returns."""
+        with self._lock:
+            if self._copied is None or self._copied[0] is not lists:
+                self._copied = None  # frees the old copy first
+                self._copied = (
+                    lists,
+                    replace(lists, index=faiss.index_cpu_to_gpu(self._resources, self._device, lists.index)),
+                )
+            return self._copied[1].search(queries, probes, count)
+
 
 def build_lists(rows: _core.Index, recall: float, sample_queries: Floats | None, threads: int) -> Lists | None:
     """The cheapest lists that reach `recall`, or None where the exact scan is faster."""
@@ -108,7 +141,7 @@ def build_lists(rows: _core.Index, recall: float, sample_queries: Floats | None,
     if not norms.max() < 1e12 * scale or scale < 1e-30:
         return None
     neighbours = rows.get(truth[:, : DEPTHS[0]].ravel())
-    options = []
+    options: list[tuple[int, int, int, Lists]] = []
     for power in (1.0, 0.5, 0.0) if high > 1.2 * low else (1.0,):
         for lists in _trained(Lists(None, "", power, float(scale), {}), training, list_count):
             probes = _least_step(_list_ranks(lists, queries, neighbours), recall)
@@ -165,7 +198,7 @@ def _least_step(ranks: Ids, recall: float) -> int | None:
     """The least depth that reaches the recall, with a margin for queries that the sample lacks."""
     for step in STEPS:
         missed = (ranks > step).mean(axis=1)
-        if 1.25 * missed.mean() + 2.5 * missed.std() / len(missed) ** 0.5 <= 1 - recall:
+        if 1.75 * missed.mean() + 3 * missed.std() / len(missed) ** 0.5 <= 1 - recall:
             return step
     return None
 

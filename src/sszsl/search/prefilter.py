@@ -9,14 +9,14 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sszsl import _core
 from sszsl.search.arguments import Floats, Ids, as_vectors
-from sszsl.search.lists import FEWEST_ROWS, TUNING_QUERIES, Lists, build_lists, faiss, faiss_threads
+from sszsl.search.lists import FEWEST_ROWS, TUNING_QUERIES, FaissGpu, Lists, build_lists, faiss_threads
 
 LAG = 1 / 64  # the share of the rows that may be edited before the lists catch up
 _instances: weakref.WeakSet[Prefilter] = weakref.WeakSet()
@@ -30,10 +30,13 @@ class _State(NamedTuple):
 class Prefilter:
     """The lists lag behind the edits. Meanwhile new rows are scanned exactly, and the ranking drops removed ones."""
 
-    def __init__(self, rows: _core.Index, recall: float, sample_queries: ArrayLike | None, threads: int) -> None:
+    def __init__(
+        self, rows: _core.Index, recall: float, sample_queries: ArrayLike | None, threads: int, gpu: int | None
+    ) -> None:
         if not 0 < recall <= 1:
             raise ValueError(f"recall is {recall}, but must be above 0 and at most 1.")
         self._rows, self._recall, self._threads = rows, float(recall), threads
+        self._gpu = None if gpu is None else FaissGpu(gpu)
         self._samples = None if sample_queries is None else self._checked(sample_queries)
         self._state = _State(None, np.empty(0, np.int64))
         self._log = self._state.edited  # `edited` is the start of this buffer
@@ -51,20 +54,23 @@ class Prefilter:
             raise ValueError(str(error).replace("queries", "sample_queries")) from None
         return samples[np.random.default_rng(0).permutation(len(samples))[: 2 * TUNING_QUERIES]]
 
-    def propose(self, queries: Floats, k: int, threads: int) -> Ids | None:
+    def propose(self, given: ArrayLike, k: int, threads: int) -> Ids | None:
         """Ids for each query to rank, or None where the exact scan is to run."""
         lists, edited = self._state
         setting = next((setting for depth, setting in lists.settings.items() if k <= depth), None) if lists else None
-        if lists is None or setting is None or not queries.size:
+        if lists is None or setting is None or not k:
+            return None
+        queries = np.atleast_2d(as_vectors(given, "queries"))
+        if not queries.size:
             return None
         # Even with nothing edited, this refuses bad queries before FAISS meets them.
         recent = self._rows.search(queries, k, edited, None, threads)[1]
         with faiss_threads(threads if len(recent) > 1 else 1), np.errstate(all="ignore"):
-            found = lists.search(np.atleast_2d(queries), *setting)
+            found = self._gpu.search(lists, queries, *setting) if self._gpu else lists.search(queries, *setting)
         # Where many of a query's candidates are missing or out of date, the tuning no longer holds.
         lost = (found == -1) | np.isin(found, edited) if len(edited) else found == -1
         if lost.any() and len(thin := np.flatnonzero(lost.mean(axis=1) > 0.1)):
-            exact = self._rows.search(np.atleast_2d(queries)[thin], k, None, None, threads)[1]
+            exact = self._rows.search(queries[thin], k, None, None, threads)[1]
             found[thin, : exact.shape[1]] = exact
         return np.hstack([found, recent]) if recent.size else found
 
@@ -107,24 +113,23 @@ class Prefilter:
         with self._lock:
             lists, edited = self._state
             about: dict[str, object] = {"recall": self._recall, "until_rebuild": self._until_rebuild}
-            arrays = {"edited": edited} if self._samples is None else {"edited": edited, "samples": self._samples}
+            arrays: dict[str, Any] = {"edited": edited}
+            if self._samples is not None:
+                arrays["samples"] = self._samples
             if lists is not None:
-                about["lists"] = [lists.kind, lists.power, lists.scale, list(lists.settings.items())]
-                arrays["faiss"] = faiss.serialize_index(lists.index)
+                about["lists"], arrays["faiss"] = lists.stored()
             file = io.BytesIO()
-            np.savez(file, about=json.dumps(about), **arrays)  # type: ignore[arg-type]
+            np.savez(file, about=json.dumps(about), **arrays)
             yield file.getvalue()
 
     @classmethod
-    def from_bytes(cls, rows: _core.Index, data: bytes, threads: int) -> Prefilter:
+    def from_bytes(cls, rows: _core.Index, data: bytes, threads: int, gpu: int | None) -> Prefilter:
         arrays = np.load(io.BytesIO(data), allow_pickle=False)
         about = json.loads(arrays["about"].item())
-        prefilter = cls(rows, about["recall"], None, threads)
+        prefilter = cls(rows, about["recall"], None, threads, gpu)
         prefilter._samples, prefilter._until_rebuild = arrays.get("samples"), about["until_rebuild"]
         if "lists" in about:
-            kind, power, scale, settings = about["lists"]
-            lists = Lists(faiss.deserialize_index(arrays["faiss"]), kind, power, scale, dict(settings))
-            prefilter._state = _State(lists, arrays["edited"])
+            prefilter._state = _State(Lists.restored(about["lists"], arrays["faiss"]), arrays["edited"])
         return prefilter
 
     def __str__(self) -> str:

@@ -38,7 +38,7 @@ def read_photo(photo: Sketch, size: int, *, paths: bool = True, name: str = "The
 
 def is_single(items: object) -> bool:
     """Whether something passed as a collection is plainly one picture."""
-    shape = getattr(items, "shape", ())
+    shape: tuple[int, ...] = getattr(items, "shape", ())
     return isinstance(items, _ENCODED) or len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
 
 
