@@ -25,6 +25,15 @@ def machine():
     return f"{cpu}, {_core.default_threads()} threads, {_core.instruction_set()}\n{', '.join(versions)}"
 
 
+def _wait_until_idle():
+    """Lets the last library's threads stop spinning, which takes OpenBLAS a tenth of a second."""
+    for _ in range(50):
+        used = time.process_time()
+        time.sleep(0.02)
+        if time.process_time() - used < 0.002:
+            return
+
+
 def race(calls, *, rounds=3, seconds=0.03):
     """Seconds for each call: its best median over rounds that take turns. Slow peers that are far behind run once."""
     best = {}
@@ -33,7 +42,7 @@ def race(calls, *, rounds=3, seconds=0.03):
             rivals = [taken for other, taken in best.items() if other != "sszsl"]
             if name != "sszsl" and best.get(name, 0) > max(0.2, 1.6 * min(rivals, default=0)):
                 continue
-            time.sleep(0.06)  # lets the last library's threads stop spinning
+            _wait_until_idle()
             times, deadline = [], time.perf_counter() + seconds
             while time.perf_counter() < deadline or (len(times) < 3 and sum(times) < 0.2):
                 start = time.perf_counter()

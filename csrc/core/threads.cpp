@@ -34,6 +34,23 @@ bool spin_until(Ready ready) {
   return true;
 }
 
+#ifdef __linux__
+int current_core() { return sched_getcpu(); }
+
+// While another library's threads spin, as those of BLAS do long after each call, no core looks idle, and Linux wakes a
+// helper on its caller's core. Narrowing the helper's affinity for a moment moves it.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || core >= CPU_SETSIZE || core != current_core() || sched_getaffinity(0, sizeof allowed, &allowed)) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (!sched_setaffinity(0, sizeof others, &others)) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+int current_core() { return -1; }
+void leave_core(int) {}
+#endif
+
 // Serves one job at a time. The caller offers seats and starts at once, so a helper that is slow to wake costs nothing.
 class Pool {
  public:
@@ -45,6 +62,7 @@ class Pool {
     }
     job_ = &job;
     done_ = 0;
+    callers_core_.store(current_core(), std::memory_order_relaxed);
     seats_ = helpers;
     if (started_ - asleep_ < helpers) {
       const std::lock_guard lock(mutex_);
@@ -65,6 +83,7 @@ class Pool {
  private:
   void serve() {
     for (;;) {
+      leave_core(callers_core_.load(std::memory_order_relaxed));
       unsigned seat = 0;
       const auto seated = [&] {
         for (seat = seats_; seat && !seats_.compare_exchange_weak(seat, seat - 1);) continue;
@@ -88,6 +107,7 @@ class Pool {
 
   std::atomic<bool> busy_{false}, waiting_{false};
   std::atomic<unsigned> seats_{0}, done_{0}, asleep_{0};
+  std::atomic<int> callers_core_{-1};
   unsigned started_ = 0;
   const std::function<void(unsigned)>* job_ = nullptr;
   std::mutex mutex_;
