@@ -16,7 +16,7 @@ add_library(sszsl STATIC
   csrc/index.cpp
   csrc/core/buffer.cpp csrc/core/distance.cpp csrc/core/exact.cpp csrc/core/shared_lock.cpp csrc/core/threads.cpp
   csrc/cpu/dispatch.cpp
-  csrc/scan/collector.cpp csrc/scan/queries.cpp csrc/scan/scanner.cpp csrc/scan/search.cpp
+  csrc/scan/collector.cpp csrc/scan/queries.cpp csrc/scan/refine.cpp csrc/scan/scanner.cpp csrc/scan/search.cpp
   csrc/store/axes.cpp csrc/store/coder.cpp csrc/store/files.cpp csrc/store/format.cpp csrc/store/id_map.cpp
   csrc/store/image.cpp csrc/store/store.cpp)
 add_library(sszsl::sszsl ALIAS sszsl)

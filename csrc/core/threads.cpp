@@ -41,7 +41,8 @@ int current_core() { return sched_getcpu(); }
 // helper on its caller's core. Narrowing the helper's affinity for a moment moves it.
 void leave_core(int core) {
   cpu_set_t allowed;
-  if (core < 0 || core >= CPU_SETSIZE || core != current_core() || sched_getaffinity(0, sizeof allowed, &allowed)) return;
+  if (core < 0 || core >= CPU_SETSIZE || core != current_core() || sched_getaffinity(0, sizeof allowed, &allowed))
+    return;
   cpu_set_t others = allowed;
   CPU_CLR(core, &others);
   if (!sched_setaffinity(0, sizeof others, &others)) sched_setaffinity(0, sizeof allowed, &allowed);

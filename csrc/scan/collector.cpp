@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "scan/refine.hpp"
+
 namespace sszsl {
 namespace {
 
 using std::size_t;
 
-constexpr size_t kBatch = 256, kShort = 16;
+constexpr size_t kBatch = kMostToRefine, kShort = 16;
+constexpr size_t kRowsToRefine = 8, kDimensionsToRefine = 192;  // enough to repay encoding the query again
 constexpr size_t kMostWaiting = 4096;  // beyond a few times k
 
 template <class To, class From>
@@ -20,11 +23,11 @@ To same_bits(From from) {
 
 }  // namespace
 
-void Collector::start(const Kernels& cpu, const Store& store, const float* query, double square, size_t k) {
+void Collector::start(const Kernels& cpu, const Store& store, const Query& query, bool coded, size_t k) {
   cpu_ = &cpu;
   store_ = &store;
-  query_ = query;
-  square_ = square;
+  query_ = &query;
+  refines_ = coded && store.dimensions >= kDimensionsToRefine;
   k_ = k;
   crowded_ = 8 * k + 128;
   limit_ = kInfinity;
@@ -85,16 +88,24 @@ void Collector::offer(const Sieve& sieve, size_t kept, const std::uint32_t* rows
 void Collector::settle(float highest) {
   std::uint32_t batch[kBatch];
   size_t count = 0, left = 0;
+  const auto flush = [&] {
+    if (refines_ && highest == kInfinity && count >= kRowsToRefine) {
+      const size_t before = count;
+      count = refine(*cpu_, *store_, *query_, limit_, batch, count);
+      refines_ = before < 4 * kRowsToRefine || 4 * count <= 3 * before;
+    }
+    evaluate(batch, std::exchange(count, 0), nullptr, false);
+  };
   for (const Waiting row : waiting_) {
     const bool running = !(row.low > limit_), now = !(row.high > highest);
     batch[count] = row.row;
     waiting_[left] = row;
     count += running & now;
     left += running & !now;
-    if (count == kBatch) evaluate(batch, std::exchange(count, 0), nullptr, false);
+    if (count == kBatch) flush();
   }
   waiting_.resize(left);
-  evaluate(batch, count, nullptr, false);
+  flush();
 }
 
 void Collector::measure(const std::uint32_t* rows, size_t count, const double* dots) {
@@ -105,7 +116,7 @@ void Collector::measure(const std::uint32_t* rows, size_t count, const double* d
 void Collector::evaluate(const std::uint32_t* rows, size_t count, const double* dots, bool unseen) {
   float distances[kBatch];
   store_->verify_listed(store_->vectors, rows, count);
-  exact_distances(*cpu_, store_->exact(), query_, square_, rows, count, distances, dots);
+  exact_distances(*cpu_, store_->exact(), query_->vector, query_->square, rows, count, distances, dots);
   const std::int64_t* ids = store_->ids.at<std::int64_t>(0);
   for (size_t i = 0; i < count; ++i) {
     if (distances[i] > limit_) continue;
@@ -154,7 +165,11 @@ void Collector::absorb(const Collector& other) {
 void Collector::finish(float* distances, std::int64_t* ids) {
   // The likeliest k go first, since their exact distances rule out most of the rest.
   const auto running = std::count_if(waiting_.begin(), waiting_.end(), [&](Waiting row) { return row.low <= limit_; });
-  if (static_cast<size_t>(running) > k_ + 3) tighten();
+  if (static_cast<size_t>(running) > k_ + 3) {
+    tighten();
+  } else {
+    refines_ = false;
+  }
   settle(kInfinity);
   if (hits_.size() < k_) throw FormatError("The index is corrupt: its codes do not match its rows.");
   keep_best(true);

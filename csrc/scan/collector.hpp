@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "store/store.hpp"
+#include "scan/queries.hpp"
 
 namespace sszsl {
 
@@ -11,11 +11,14 @@ namespace sszsl {
 // still matter get the exact formula.
 class Collector {
  public:
-  void start(const Kernels& cpu, const Store& store, const float* query, double square, std::size_t k);
+  // `coded` says whether the query has its whole codes.
+  void start(const Kernels& cpu, const Store& store, const Query& query, bool coded, std::size_t k);
 
   // At least k rows are within this distance.
   float limit() const { return limit_; }
   void lower_limit(float limit) { limit_ = at_most(limit, limit_); }
+  // Whether a second look at the codes spares most waiting rows their evaluation.
+  bool refines() const { return refines_; }
 
   // Takes the rows that a sieve kept. rows[i] is the row at position i.
   void offer(const Sieve& sieve, std::size_t kept, const std::uint32_t* rows);
@@ -46,8 +49,8 @@ class Collector {
 
   const Kernels* cpu_;
   const Store* store_;
-  const float* query_;
-  double square_;
+  const Query* query_;
+  bool refines_;
   std::size_t k_, crowded_;
   float limit_;
   Hit worst_;  // of the best k, when they were last chosen

@@ -20,7 +20,7 @@ void Scanner::start(const Kernels& cpu, const Store& store, const Queries& queri
   if (tracks_.size() < queries.size()) tracks_.resize(queries.size());
   for (size_t q = 0; q < queries.size(); ++q) {
     Track& track = tracks_[q];
-    track.collector.start(cpu, store, queries[q].vector, queries[q].square, k);
+    track.collector.start(cpu, store, queries[q], first <= kWholeCodes, k);
     std::fill_n(track.skip, kLevels, 0);
     std::fill_n(track.penalty, kLevels, 0);
   }
@@ -183,7 +183,10 @@ Scanner::Outcome Scanner::sift(Level level, uint32_t query, const Chunk& chunk, 
         std::count_if(sieve.kept, sieve.kept + kept, [&](uint32_t at) { return bounds[at] < limit; }));
   };
   // Past this many, evaluating the rows that pass costs more than the next level's scan.
-  const size_t affordable = scanned / (few_ ? 2 : 12) + 8,
+  const size_t affordable = scanned / (few_                                     ? 2
+                                       : level == kWholeCodes && best.refines() ? 5
+                                                                                : 12) +
+                            8,
                better = kept > affordable ? count_within(sieve.high, sieve.limit) : 0;
   if (kept > scanned * 2 / 3 + 8 + 2 * better) return {false, Level(level + 1)};
   best.offer(sieve, kept, chunk.rows);

@@ -120,6 +120,18 @@ void Coder::encode(const Kernels& cpu, Matrix vectors, bool queries, const Outpu
   }
 }
 
+Encoding Coder::encode_residue(const Kernels& cpu, const float* query, const void* codes, float scale,
+                               char* residue) const {
+  thread_local Buffer scratch;
+  scratch.reserve(round_up(dimensions, kOverrun) * sizeof(float), 0);
+  float* __restrict const values = scratch.data<float>();
+  const std::size_t count = width(kWhole);
+  cpu.centre(query, mean.data(), dimensions, values);
+  if (mixed) cpu.mix(values, count);
+  for (size_t i = 0; i < count; ++i) values[i] -= scale * static_cast<const std::int8_t*>(codes)[i];
+  return cpu.encode_query(values, count, residue);
+}
+
 Probe Coder::probe(Part part, Probe probe, const Encoding& encoding, const Encoding& whole) const {
   probe.rounded = encoding.rounded;
   probe.offset = encoding.offset;

@@ -35,6 +35,9 @@ struct Coder {
   static constexpr std::size_t kBatch = 12;  // the most vectors in one call
   void encode(const Kernels& cpu, Matrix vectors, bool queries, const Output (&parts)[2]) const;
 
+  // Encodes what is left of a query once `scale` x its whole codes are taken away.
+  Encoding encode_residue(const Kernels& cpu, const float* query, const void* codes, float scale, char* residue) const;
+
   // The query's side of the bound on one part's codes, from its float_probe() and its encodings.
   Probe probe(Part part, Probe probe, const Encoding& encoding, const Encoding& whole) const;
 };
