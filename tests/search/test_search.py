@@ -58,6 +58,17 @@ def test_rounding_errors_that_all_point_at_the_query(isa, rng):
     assert_exact(Index(rows).search(queries, 5), queries, rows, 5)
 
 
+def test_winners_whose_codes_look_worse_than_their_rivals_survive_refinement(isa, rng):
+    """Winners lean 0.49 of a step toward the query, which rounds to 0. Rivals lean 0.48, which rounds to 0.5."""
+    lean = rng.choice([-1, 1], 256)
+    codes = lean * rng.integers(-70, 100, 256)
+    leans = [np.full((12, 256), 0.49), np.tile([0.96, 0], (12, 128)), rng.integers(-25, -5, (300, 256))]
+    rows = codes + lean * np.vstack(leans)
+    rows[:, 0] = 127
+    rows, query = np.vstack([rows, -rows]).astype(np.float32), (codes + 1000 * lean).astype(np.float32)
+    assert Index(rows, eta=0).search(query, 5)[1].tolist() == [[0, 1, 2, 3, 4]]
+
+
 def test_the_most_dimensions(isa, rng):
     rows = np.vstack([make("signs", rng, 30, 65536), make("one-hot", rng, 10, 65536)])
     assert_exact(Index(rows).search(rows[::13], 3), rows[::13], rows, 3)
