@@ -25,6 +25,7 @@ def _keep_freed_memory():
         mmap_max, trim_threshold = -4, -1
         ctypes.CDLL(None).mallopt(mmap_max, 0)
         ctypes.CDLL(None).mallopt(trim_threshold, -1)
+        ctypes.CDLL(None).malloc_trim(0)  # what the last case left
 
 
 def _in_turn(search, queries, size, k):

@@ -48,14 +48,16 @@ class Workspaces {
 // The rows to scan, as chunks in a scattered order.
 class Chunks {
  public:
-  Chunks(const Store& store, const RowList* list, size_t k, size_t multiple)
+  Chunks(const Store& store, const RowList* list, size_t k, size_t queries, size_t multiple)
       : list_(list), rows_(list ? list->size() : store.rows) {
     first_level_ = rows_ < 2 * k                                          ? kExact
                    : rows_ < kRowsToEncode                                ? kDots
                    : store.coder.width(kPrefix) && rows_ >= kRowsToPrefix ? kPrefixCodes
                                                                           : kWholeCodes;
-    const size_t width = store.coder.width(first_level_ == kPrefixCodes ? kPrefix : kWhole);
-    const size_t most = std::clamp<size_t>(kChunkBytes / width / 64 * 64, 64, Scanner::kMostRows);
+    // Between them, many queries read most whole codes too, and those must then fit the cache with room to spare.
+    const bool many = queries >= kQueriesToAmortise;
+    const size_t width = store.coder.width(first_level_ == kPrefixCodes && !many ? kPrefix : kWhole);
+    const size_t most = std::clamp<size_t>(kChunkBytes / (1 + many) / width / 64 * 64, 64, Scanner::kMostRows);
     step_ = round_up(divide_up(rows_, round_up(divide_up(rows_, most), multiple)), 16);
     count_ = divide_up(rows_, step_);
     leap_ = scattering_leap(count_);
@@ -97,7 +99,7 @@ class Search {
     // Few rows stay in the cache, and then so should the queries, from their encoding to their last use.
     const size_t most = rows_ * store_.dimensions <= kChunkBytes ? 12 : kMostQueries;
     const size_t step = divide_up(count, round_up(divide_up(count, most), threads));
-    const Chunks chunks(store_, allowed_, k_, 1);
+    const Chunks chunks(store_, allowed_, k_, count, 1);
     team_.run(divide_up(count, step), [&](size_t task, unsigned worker) {
       scan_alone(chunks, task * step, std::min((task + 1) * step, count), worker);
     });
@@ -106,7 +108,7 @@ class Search {
   void rank(Table<std::int64_t> candidates) {
     team_.run(queries_.rows, [&](size_t query, unsigned worker) {
       const RowList rows = store_.find_allowed({candidates.row(query), candidates.columns}, allowed_);
-      scan_alone(Chunks(store_, rows.size() < k_ ? allowed_ : &rows, k_, 1), query, query + 1, worker);
+      scan_alone(Chunks(store_, rows.size() < k_ ? allowed_ : &rows, k_, 1, 1), query, query + 1, worker);
     });
   }
 
@@ -129,7 +131,7 @@ class Search {
   }
 
   void split_rows() {
-    const Chunks chunks(store_, allowed_, k_, team_.size());
+    const Chunks chunks(store_, allowed_, k_, queries_.rows, team_.size());
     Queries& shared = spaces_[0].queries;
     const size_t step = divide_up(queries_.rows, divide_up(queries_.rows, kMostQueries));
     for (size_t first = 0; first < queries_.rows; first += step) {
