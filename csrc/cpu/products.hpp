@@ -9,6 +9,7 @@ constexpr size_t kTileRows = 4;
 constexpr size_t kSliceBytes = 4096;  // long rows go in slices, so that a tile's queries stay in the first-level cache
 constexpr size_t kGroupBytes = 24576;  // of queries that pass over the rows together
 constexpr size_t kAheadBytes = 4096;  // how far prefetching runs ahead
+constexpr size_t kStreamAheadBytes = 768, kLeastStreamedBytes = 128 << 10;
 
 struct CodeDots {
   using Element = std::uint8_t;
@@ -116,10 +117,44 @@ SSZSL_INLINE void widest_tile(const Product& p, const Strip<Op>& strip, size_t q
   tile<Op, Q, kPrefetch>(p, strip, query);
 }
 
+// One query's sums with all but the last few rows. Memory sets its pace, and four streams that lie far apart come a
+// third faster than one, so a tile takes a row from each quarter. Returns how many rows it covered.
+template <class Op, bool kSquares>
+size_t in_streams(const Product& p) {
+  using Element = typename Op::Element;
+  typename Op::Total sums[kTileRows] = {};
+  float squares[kTileRows] = {};
+  Product local = p;
+  local.sums = sums;
+  local.squares = squares;
+  const size_t quarter = p.row_count / kTileRows;
+  Strip<Op> strip{};
+  for (size_t i = 0; i < quarter; ++i) {
+    for (size_t r = 0; r < kTileRows; ++r) {
+      strip.rows[r] = row_of<Element>(p, r * quarter + i);
+      strip.ahead[r] = strip.rows[r] + kStreamAheadBytes / sizeof(Element);
+    }
+    for (strip.begin = 0; strip.begin < p.dimensions; strip.begin = strip.end) {
+      strip.end = at_most(strip.begin + Op::kSlice, p.dimensions);
+      tile<Op, 1, true, kSquares>(local, strip, 0);
+    }
+    for (size_t r = 0; r < kTileRows; ++r) {
+      static_cast<typename Op::Total*>(p.sums)[r * quarter + i] = sums[r];
+      if constexpr (kSquares) p.squares[r * quarter + i] = squares[r];
+    }
+  }
+  return quarter * kTileRows;
+}
+
 template <class Op, bool kMaySquare = false>
 void product(const Product& given) {
   using Element = typename Op::Element;
   const Product p = given;
+  const bool streamed =
+      p.query_count == 1 && !p.rows && p.stride >= 4 * kLine && p.row_count * p.stride >= kLeastStreamedBytes;
+  const size_t done = !streamed                 ? 0
+                      : kMaySquare && p.squares ? in_streams<Op, kMaySquare>(p)
+                                                : in_streams<Op, false>(p);
   const size_t slice = at_most(p.dimensions, Op::kSlice), slice_bytes = slice * sizeof(Element);
   const size_t group = at_least<size_t>(kGroupBytes / slice_bytes / Op::kQueries, 1) * Op::kQueries;
   const size_t ahead = round_up(kAheadBytes / slice_bytes + 1, kTileRows);
@@ -129,7 +164,7 @@ void product(const Product& given) {
     const size_t last = at_most(first + group, p.query_count);
     for (strip.begin = 0; strip.begin < p.dimensions; strip.begin += slice) {
       strip.end = at_most(strip.begin + slice, p.dimensions);
-      for (strip.first = 0; strip.first < p.row_count; strip.first += kTileRows) {
+      for (strip.first = done; strip.first < p.row_count; strip.first += kTileRows) {
         for (size_t r = 0; r < kTileRows; ++r) {
           strip.rows[r] = row_of<Element>(p, strip.first + r);
           strip.ahead[r] = row_of<Element>(p, strip.first + r + ahead);
