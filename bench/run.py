@@ -17,6 +17,7 @@ SUITES = {
     "costs": "search_costs",
     "prefilter": "search_prefilter",
     "accuracy": "classification",
+    "teaching": "classification",
     "classify": "classification",
     "startup": "classification",
     "gpu": "search_gpu",

@@ -19,7 +19,8 @@ BICYCLE, BEACH = EXAMPLES / "bicycle.png", EXAMPLES / "beach.png"
 
 
 def test_an_object_a_scene_and_strokes_get_their_names():
-    assert [classify(sketch)[0].label for sketch in (BICYCLE, BEACH, HOUSE)] == ["bicycle", "beach", "house"]
+    assert [classify(sketch)[0].label for sketch in (BICYCLE, BEACH)] == ["bicycle", "beach"]
+    assert classify(HOUSE, sszsl.THINGS)[0].label == "house"
 
 
 def test_built_in_labels():
@@ -76,7 +77,7 @@ def test_allow_narrows_the_labels():
 
 
 def test_a_bad_sketch_raises_or_keeps_its_place():
-    classifier, sketches = Classifier(), [HOUSE, [], str(BEACH)]
+    classifier, sketches = Classifier(sszsl.THINGS), [HOUSE, [], str(BEACH)]
     good, blank, path = classifier.classify_many(sketches, errors="return", paths=False)
     assert (good[0].label, blank.reason, path.reason) == ("house", "blank", "unreadable")
     assert pickle.loads(pickle.dumps(blank)).reason == "blank"

@@ -1,6 +1,7 @@
 // The module sszsl._core.
 #include "cpu/kernels.hpp"
 #include "python/convert.hpp"
+#include "store/files.hpp"
 
 namespace sszsl::python {
 namespace {
@@ -63,6 +64,10 @@ py::tuple from_bytes(std::string_view bytes) {
   return with_attachment([&](std::string* attachment) { return Index::from_bytes(bytes, attachment); });
 }
 
+void write_file(const std::string& path, std::string_view bytes) {
+  without_gil([&] { replace_file(path, [&](const Sink& sink) { sink(bytes); }); });
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
@@ -74,6 +79,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("use_instruction_set", use_instruction_set);
   module.def("default_threads", default_threads);
   module.def("ec_distance", distances);
+  module.def("replace_file", write_file);
   module.def("load", load);
   module.def("from_bytes", from_bytes);
   py::class_<Index>(module, "Index")

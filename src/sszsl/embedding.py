@@ -14,7 +14,7 @@ from sszsl import _core
 from sszsl.errors import SketchError
 from sszsl.models import Model, ModelLike, open_model
 from sszsl.models.features import Vectors
-from sszsl.models.model import Pixels, label_text
+from sszsl.models.model import View, label_text
 from sszsl.search.arguments import as_threads
 from sszsl.sketch import Sketch, is_single
 
@@ -34,12 +34,16 @@ def embed(
     opened = open_model(model).on(str(device))
     if kind == "label":
         return opened.label_vectors([label_text(label) for label in label_list(items, "items")], thread_count(threads))
+    return all_vectors(opened, kind, items, paths, thread_count(threads))
+
+
+def all_vectors(model: Model, kind: str, items: Iterable[Sketch], paths: bool, threads: int) -> Vectors:
     vectors = []
-    for found in stream_vectors(opened, kind, items, paths, thread_count(threads)):
+    for found in stream_vectors(model, kind, items, paths, threads):
         if isinstance(found, SketchError):
             raise found
         vectors.append(found)
-    return np.array(vectors, np.float32).reshape(-1, opened.dimensions)
+    return np.array(vectors, np.float32).reshape(-1, model.dimensions)
 
 
 def thread_count(threads: int | None) -> int:
@@ -64,9 +68,9 @@ def stream_vectors(
     groups = iter(lambda: list(islice(pictures, model.encoder.batch)), [])
     first = list(islice(groups, enough := min(2 * threads, 8)))
 
-    def encode(group: list[Pixels | SketchError], share: int) -> list[Vectors | SketchError]:
+    def encode(group: list[list[View] | SketchError], share: int) -> list[Vectors | SketchError]:
         good = [picture for picture in group if not isinstance(picture, SketchError)]
-        vectors: Iterator[Vectors] = iter(model.picture_vectors(kind, good, share) if good else [])
+        vectors: Iterator[Vectors] = iter(model.picture_vectors(good, share) if good else [])
         return [picture if isinstance(picture, SketchError) else next(vectors) for picture in group]
 
     if len(first) < enough or threads == 1:
@@ -88,8 +92,8 @@ def stream_vectors(
         pool.shutdown(cancel_futures=True)
 
 
-def _read(model: Model, kind: str, item: Sketch, paths: bool, name: str) -> Pixels | SketchError:
+def _read(model: Model, kind: str, item: Sketch, paths: bool, name: str) -> list[View] | SketchError:
     try:
-        return model.pixels(kind, item, paths=paths, name=name)
+        return model.views(kind, item, paths=paths, name=name)
     except SketchError as error:
         return error

@@ -5,16 +5,16 @@ import sys
 
 import numpy as np
 import pytest
-from pictures import EXAMPLES
+from pictures import EXAMPLES, HOUSE
 
 from sszsl import cache, classify, embed
 from sszsl.encoders import runtime
 from sszsl.encoders.checkpoint import TOKENIZER, WEIGHTS
 from sszsl.encoders.siglip import Siglip
 from sszsl.models import DEFAULT, features, label_cache, open_model
+from sszsl.models import model as model_module
 from sszsl.models.folder import SHIPPED, write_model
 from sszsl.sketch import read_sketch
-from sszsl.training.linear import fit_head
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def no_text_encoder(monkeypatch):
 def test_the_int8_encoder_agrees_with_transformers():
     """golden.npy holds float32 transformers' vectors for the two examples as rendered, and for two texts."""
     encoder, golden = open_model(None).encoder, np.load(os.path.join(os.path.dirname(__file__), "golden.npy"))
-    pictures = [features.render(read_sketch(EXAMPLES / name)) for name in ("bicycle.png", "beach.png")]
+    pictures = [features.render(read_sketch(EXAMPLES / name), 224) for name in ("bicycle.png", "beach.png")]
     texts = encoder.texts([encoder.tokens(text) for text in ("a sketch of a fire truck.", "ein straßencafé, 猫")], 2)
     found = np.vstack([features.picture_features(encoder, pictures, 2), features.unit(texts)])
     assert (found * features.unit(golden.astype(np.float32))).sum(axis=1).min() > 0.99
@@ -113,10 +113,11 @@ def test_shipped_files_stay_under_15_mb():
     assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 15e6
 
 
-def test_fitting_learns_to_ignore_a_direction_that_only_misleads(rng):
-    labels, classes = features.unit(rng.normal(size=(40, 16))), rng.integers(40, size=2000)
-    sketches = features.unit(labels[classes] + rng.normal(size=(2000, 1)) * 1.5 * np.eye(16)[0])
-    head = fit_head(sketches[:1000], classes[:1000], labels, labels[0])
-    before, after = sketches @ labels.T, head.sketches(sketches) @ head.labels(labels).T
-    right = [np.mean(scores.argmax(axis=1)[1000:] == classes[1000:]) for scores in (before, after)]
-    assert right[0] < 0.85 < 0.9 < right[1]
+def test_a_sketchs_vector_moves_smoothly_from_one_encoder_to_the_other(monkeypatch):
+    drawing, vectors = read_sketch(HOUSE), []
+    for offset in np.linspace(0.1, -1.1, 13):
+        monkeypatch.setattr(model_module, "DOODLE_DETAIL", drawing.detail + offset)
+        monkeypatch.setattr(model_module, "SCENE_DETAIL", drawing.detail + offset + 1)
+        vectors.append(embed([drawing])[0])
+    assert vectors[0] @ vectors[-1] < 0.9
+    assert np.einsum("ij,ij->i", vectors[1:], vectors[:-1]).min() > 0.98

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from sszsl import cache
+from sszsl.encoders.adapter import Adapter
 
 WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.model"
 
@@ -24,6 +25,7 @@ class Checkpoint:
     revision: str
     sha256: str
     folder: Path | None = None
+    adapter: Adapter | None = None
 
     def file(self, name: str) -> Path:
         if self.folder is not None:
@@ -67,7 +69,8 @@ class Checkpoint:
     def tensor(self, name: str) -> NDArray[np.float32]:
         # Opening the file for each tensor unmaps the pages of the last, which keeps resident memory low.
         with safe_open(self.file(WEIGHTS), "np") as file:
-            return np.asarray(file.get_tensor(name), np.float32)
+            tensor = np.asarray(file.get_tensor(name), np.float32)
+        return self.adapter.apply(name, tensor) if self.adapter else tensor
 
     def rows(self, name: str, indices: Iterable[int]) -> NDArray[np.float32]:
         with safe_open(self.file(WEIGHTS), "np") as file:

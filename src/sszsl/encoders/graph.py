@@ -23,12 +23,11 @@ WEIGHT_LIMIT = 63  # AVX2's vpmaddubsw saturates at int16, so weights stay withi
 
 
 def vision_graph(checkpoint: Checkpoint) -> bytes:
-    """`x`: patches (batch, tokens, 3 * 16 * 16), and `resample`: (tokens, trained tokens) -> (batch, width)."""
+    """`x`: patches (batch, tokens, 3 * 16 * 16) -> (batch, width)."""
     tower = _Tower(checkpoint, "vision_model")
     kernel, bias = tower.weights("embeddings.patch_embedding")
-    patches = tower.input("x", "batch", "tokens", kernel[0].size)
-    table = tower.tensor("embeddings.position_embedding.weight")
-    position = tower.op("MatMul", tower.input("resample", "tokens", len(table)), table)
+    position = tower.tensor("embeddings.position_embedding.weight")
+    patches = tower.input("x", "batch", len(position), kernel[0].size)
     tokens = tower.op("Add", tower.dense(patches, kernel.reshape(len(kernel), -1), bias), position)
     # Rounding the first block alone does ten times the harm of rounding all the others.
     x = tower.unrotated_norm(tower.encode(tokens, float_blocks=1), "post_layernorm")

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
+from math import isqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from sszsl.encoders import runtime
+from sszsl.encoders.adapter import POSITIONS
 from sszsl.encoders.checkpoint import TOKENIZER, Checkpoint
 
 PATCH, NATIVE_SIZE = 16, 224
 TEXT_TOKENS, END, PAD = 64, 1, 0  # the model reads its last position, so every text is padded to this length
-GRAPH_VERSION = 1  # names the cached graphs; raise it with any change to them
+GRAPH_VERSION = 2  # names the cached graphs; raise it with any change to them
 
 _log = logging.getLogger("sszsl")
 
@@ -28,11 +29,13 @@ class Siglip:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
-        self.key = f"{checkpoint.sha256[:12]}-v{GRAPH_VERSION}"
+        self.key, self.size = f"{checkpoint.sha256[:12]}-v{GRAPH_VERSION}", NATIVE_SIZE
+        if adapter := checkpoint.adapter:
+            self.key, self.size = f"{adapter.digest[:12]}-{self.key}", PATCH * isqrt(len(adapter.tensors[POSITIONS]))
 
     def pictures(self, pixels: NDArray[np.uint8], threads: int) -> NDArray[np.float32]:
         """Square pictures, grey (n, size, size) or RGB (n, size, size, 3) -> (n, width)."""
-        return runtime.run(f"vision-{self.key}", self._compile_vision, threads, _vision_inputs(pixels))
+        return runtime.run(f"vision-{self.key}", self._compile_vision, threads, {"x": _patches(pixels)})
 
     def tokens(self, text: str) -> list[int]:
         """The model knows lower case only."""
@@ -56,7 +59,7 @@ class Siglip:
         from sszsl.encoders.graph import vision_graph
 
         self.checkpoint.verify()
-        _log.info("Compiling the image encoder. This happens once.")
+        _log.info("Compiling the %d px image encoder. This happens once.", self.size)
         return vision_graph(self.checkpoint)
 
     def _compile_text(self) -> bytes:
@@ -67,17 +70,9 @@ class Siglip:
         return text_graph(self.checkpoint)
 
 
-def _vision_inputs(pixels: NDArray[np.uint8]) -> dict[str, NDArray[np.float32]]:
+def _patches(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     count, side = len(pixels), pixels.shape[1] // PATCH
     grid = pixels.reshape(count, side, PATCH, side, PATCH, -1).transpose(0, 1, 3, 5, 2, 4)
     patches = np.empty((count, side, side, 3, PATCH, PATCH), np.float32)
     patches[:] = grid / np.float32(127.5) - 1
-    return {"x": patches.reshape(count, side * side, -1), "resample": _resampling(side)}
-
-
-@cache
-def _resampling(side: int) -> NDArray[np.float32]:
-    """Bicubic interpolation from the trained grid of positions to (side, side), as a matrix."""
-    identity = np.eye(NATIVE_SIZE // PATCH, dtype=np.float32)
-    line = np.asarray(Image.fromarray(identity).resize((len(identity), side), Image.Resampling.BICUBIC))
-    return np.kron(line, line).astype(np.float32)
+    return patches.reshape(count, side * side, -1)

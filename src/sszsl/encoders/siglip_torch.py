@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,19 +22,23 @@ class TorchSiglip(Siglip):
         self.device = device
 
     def pictures(self, pixels: NDArray[np.uint8], threads: int) -> NDArray[np.float32]:
-        tower = _tower(self.checkpoint, self.device)
+        tower = _tower_on(self.checkpoint, self.device)
         with torch.inference_mode():
-            batch = torch.tensor(pixels, device=self.device).reshape(*pixels.shape[:3], -1).permute(0, 3, 1, 2)
-            found = tower((batch / 127.5 - 1).to(tower.dtype).expand(-1, 3, -1, -1)).pooler_output
-        return np.asarray(found.float().cpu())
+            return np.asarray(pooled(tower, pixels).float().cpu())
 
 
-@cache
-def _tower(checkpoint: Checkpoint, device: str) -> Any:
+def load_tower(checkpoint: Checkpoint) -> Any:
     checkpoint.verify()
     weights = {name: torch.from_numpy(checkpoint.tensor(name)) for name in checkpoint.names("vision_model")}
-    precision = torch.float32 if device == "cpu" else torch.float16
-    # The default configuration is that of the base model at 224 px.
-    return SiglipVisionModel.from_pretrained(None, config=SiglipVisionConfig(), state_dict=weights, dtype=precision).to(
-        device
-    )
+    config = SiglipVisionConfig(image_size=Siglip(checkpoint).size)  # The defaults are those of the base model.
+    return SiglipVisionModel.from_pretrained(None, config=config, state_dict=weights, dtype=torch.float32)
+
+
+def pooled(tower: Any, pixels: NDArray[np.uint8]) -> Any:
+    batch = torch.tensor(pixels, device=tower.device).reshape(*pixels.shape[:3], -1).permute(0, 3, 1, 2)
+    return tower((batch / 127.5 - 1).to(tower.dtype).expand(-1, 3, -1, -1)).pooler_output
+
+
+@lru_cache(maxsize=4)
+def _tower_on(checkpoint: Checkpoint, device: str) -> Any:
+    return load_tower(checkpoint).to(device, torch.float32 if device == "cpu" else torch.float16)

@@ -1,4 +1,4 @@
-"""What the frozen encoder makes of sketches, photos and labels, as unit vectors."""
+"""What an encoder makes of pictures and text, as unit vectors."""
 
 from __future__ import annotations
 
@@ -13,7 +13,11 @@ from sszsl.sketch import Drawing
 Vectors = NDArray[np.float32]
 PROMPTS = ("a doodle of a {}.", "a sketch of a {}.", "a simple line drawing of a {}.")
 FILL = 0.85
-THINNEST, THICKEST, INK = 2.5, 4.0, 16.0  # the pen is INK / detail pixels wide: bold for doodles, fine for scenes
+THINNEST, THICKEST, INK = (
+    2.5,
+    4.0,
+    16.0,
+)  # at 224 px, the pen is INK / detail pixels wide: bold for doodles, fine for scenes
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -21,10 +25,10 @@ def unit(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.maximum(lengths, np.float32(1e-12)), np.float32)
 
 
-def render(drawing: Drawing) -> NDArray[np.uint8]:
+def render(drawing: Drawing, size: int) -> NDArray[np.uint8]:
     """The picture that the encoder sees."""
-    pen = max(THINNEST, INK / max(drawing.detail(), INK / THICKEST))
-    return drawing.render(NATIVE_SIZE, pen=pen, fill=FILL)
+    pen = max(THINNEST, INK / max(drawing.detail, INK / THICKEST))
+    return drawing.render(size, pen=pen * (size / NATIVE_SIZE) ** 0.5, fill=FILL)
 
 
 def picture_features(encoder: Siglip, pictures: Sequence[NDArray[np.uint8]], threads: int) -> Vectors:
@@ -41,3 +45,10 @@ def label_tokens(encoder: Siglip, text: str) -> list[list[int]]:
 def label_features(encoder: Siglip, texts: Sequence[str], threads: int) -> Vectors:
     vectors = unit(encoder.texts([tokens for text in texts for tokens in label_tokens(encoder, text)], threads))
     return unit(vectors.reshape(len(texts), len(PROMPTS), -1).mean(axis=1))
+
+
+def text_features(encoder: Siglip, text: str, threads: int) -> Vectors:
+    """A text that is longer than the encoder reads is the mean of its pieces."""
+    *tokens, end = encoder.tokens(" ".join(text.split()))
+    pieces = np.array_split(tokens, 1 + len(tokens) // (TEXT_TOKENS - 1))
+    return unit(np.sum([unit(encoder.texts([[*piece.tolist(), end]], threads))[0] for piece in pieces], axis=0))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,7 @@ class Drawing:
         """Black lines `pen` pixels wide on white, (size, size), spanning the share `fill` of it."""
         return _raster.draw(self.segments * (size * fill) + size / 2, size, pen)
 
+    @cached_property
     def detail(self) -> float:
         """The length of line, in multiples of the drawing's extent. Retraced lines count once."""
         size, pen, fill = 128, 2.0, 0.95
