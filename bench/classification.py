@@ -106,7 +106,8 @@ def startup(options):
         def call():
             # A small parent stands between, since a child's peak starts at its parent's size.
             watcher = (
-                "import os,sys; *_,s,u=os.wait4(os.spawnv(1,sys.argv[1],sys.argv[1:]),0); print(u.ru_maxrss); exit(s>0)"
+                "import os, sys; _, status, used = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)\n"
+                "print(used.ru_maxrss); sys.exit(status > 0)"
             )
             output = subprocess.run(
                 [sys.executable, "-S", "-c", watcher, *command], capture_output=True, check=True
