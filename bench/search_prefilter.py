@@ -17,6 +17,7 @@ KINDS = {
     "IVF1024,SQ8": [None],
     "IVF1024,PQ96x4fsr,RFlat": [2, 4, 8, 16, 32, 64],
     "PCA192,IVF1024,SQ8,RFlat": [1.5, 2, 3, 4, 8],
+    "PCA128,IVF1024,SQ8,RFlat": [1.5, 2, 3, 4, 8],
 }
 
 

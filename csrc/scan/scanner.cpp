@@ -170,6 +170,7 @@ Scanner::Outcome Scanner::sift(Level level, uint32_t query, const Chunk& chunk, 
                                size_t scanned) {
   Scratch& scratch = *scratch_.data<Scratch>();
   Collector& best = collector(query);
+  const bool opening = best.limit() == kInfinity;
   const Query& q = (*queries_)[query];
   const Probe* probe = level == kWholeCodes ? &q.probes[kWhole] : &q.float_probe;
   Sieve sieve{sums, terms, chunk.count, probe, k_, best.limit(), scratch.kept, scratch.low, scratch.high};
@@ -183,10 +184,8 @@ Scanner::Outcome Scanner::sift(Level level, uint32_t query, const Chunk& chunk, 
         std::count_if(sieve.kept, sieve.kept + kept, [&](uint32_t at) { return bounds[at] < limit; }));
   };
   // Past this many, evaluating the rows that pass costs more than the next level's scan.
-  const size_t affordable = scanned / (few_                                     ? 2
-                                       : level == kWholeCodes && best.refines() ? 5
-                                                                                : 12) +
-                            8,
+  const size_t share = few_ ? 2 : level == kWholeCodes && best.refines() ? 5 : 12;
+  const size_t affordable = scanned / share + (opening ? 8 : 1),
                better = kept > affordable ? count_within(sieve.high, sieve.limit) : 0;
   if (kept > scanned * 2 / 3 + 8 + 2 * better) return {false, Level(level + 1)};
   best.offer(sieve, kept, chunk.rows);

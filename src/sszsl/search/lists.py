@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ MOST = 2048  # probes or candidates, which is the limit of FAISS on a GPU
 STEPS = sorted({round(2 ** (step / 3)) for step in range(34)})
 BUDGET = 1 / 12  # of the rows; FAISS cannot beat the exact scan if it must touch more
 RERANK_COST = 6  # of a candidate, in rows of a list
-KEPT_VARIANCE = 0.9
+KEPT_VARIANCE = 0.85
 TUNING_QUERIES, ROWS_TO_TRAIN_A_LIST, BATCH = 1000, 48, 16384
 
 _forked = False
@@ -49,6 +50,11 @@ def faiss_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         faiss.omp_set_num_threads(before)
+
+
+@cache
+def _probing(probes: int) -> Any:
+    return faiss.SearchParametersIVF(nprobe=probes)
 
 
 @dataclass(frozen=True)
@@ -73,9 +79,7 @@ class Lists:
         return scaled
 
     def search(self, queries: Floats, probes: int, count: int) -> Ids:
-        parameters = faiss.SearchParametersIVF()
-        parameters.nprobe = probes
-        found: Ids = self.index.search(self.place(queries), count, params=parameters)[1]
+        found: Ids = self.index.search(self.place(queries), count, params=_probing(probes))[1]
         return found
 
     def edited(self, rows: _core.Index, stale: Ids, fresh: Ids) -> Lists:

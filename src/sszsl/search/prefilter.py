@@ -68,7 +68,9 @@ class Prefilter:
         with faiss_threads(threads if len(recent) > 1 else 1), np.errstate(all="ignore"):
             found = self._gpu.search(lists, queries, *setting) if self._gpu else lists.search(queries, *setting)
         # Where many of a query's candidates are missing or out of date, the tuning no longer holds.
-        lost = (found == -1) | np.isin(found, edited) if len(edited) else found == -1
+        if not len(edited) and found.min() >= 0:
+            return found
+        lost = (found == -1) | np.isin(found, edited)
         if lost.any() and len(thin := np.flatnonzero(lost.mean(axis=1) > 0.1)):
             exact = self._rows.search(queries[thin], k, None, None, threads)[1]
             found[thin, : exact.shape[1]] = exact
