@@ -13,7 +13,7 @@ namespace {
 using std::size_t;
 
 constexpr size_t kBlockRows = 256, kBlockQueries = 48, kQueriesToPack = 64;
-constexpr size_t kBlockBytes = 384 << 10;  // of rows, which stay in the second-level cache while all queries pass
+constexpr size_t kBlockBytes = 256 << 10;  // of rows, which stay in the second-level cache while all queries pass
 
 // The smaller matrix gives the queries. The larger is read once, block by block.
 struct Job {

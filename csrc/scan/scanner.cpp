@@ -17,6 +17,7 @@ void Scanner::start(const Kernels& cpu, const Store& store, const Queries& queri
   k_ = k;
   first_ = first;
   few_ = queries.size() < 4;
+  seen_ = 0;
   if (tracks_.size() < queries.size()) tracks_.resize(queries.size());
   for (size_t q = 0; q < queries.size(); ++q) {
     Track& track = tracks_[q];
@@ -62,6 +63,7 @@ void Scanner::scan(const Chunk& chunk) {
       run_level(level, {chunk.rows + first, std::min(step, chunk.count - first), chunk.consecutive});
     }
   }
+  seen_ += chunk.count;
 }
 
 void Scanner::enqueue(size_t query, int from) {
@@ -170,7 +172,6 @@ Scanner::Outcome Scanner::sift(Level level, uint32_t query, const Chunk& chunk, 
                                size_t scanned) {
   Scratch& scratch = *scratch_.data<Scratch>();
   Collector& best = collector(query);
-  const bool opening = best.limit() == kInfinity;
   const Query& q = (*queries_)[query];
   const Probe* probe = level == kWholeCodes ? &q.probes[kWhole] : &q.float_probe;
   Sieve sieve{sums, terms, chunk.count, probe, k_, best.limit(), scratch.kept, scratch.low, scratch.high};
@@ -185,7 +186,7 @@ Scanner::Outcome Scanner::sift(Level level, uint32_t query, const Chunk& chunk, 
   };
   // Past this many, evaluating the rows that pass costs more than the next level's scan.
   const size_t share = few_ ? 2 : level == kWholeCodes && best.refines() ? 5 : 12;
-  const size_t affordable = scanned / share + (opening ? 8 : 1),
+  const size_t affordable = scanned / share + (seen_ < kRowsToSettle * k_ ? 8 : 1),
                better = kept > affordable ? count_within(sieve.high, sieve.limit) : 0;
   if (kept > scanned * 2 / 3 + 8 + 2 * better) return {false, Level(level + 1)};
   best.offer(sieve, kept, chunk.rows);

@@ -25,6 +25,7 @@ class Scanner {
   static constexpr std::size_t kGroup = 12;  // queries whose sums are in hand at once
 
   static constexpr std::size_t kPieceBytes = 384 << 10;
+  static constexpr std::size_t kRowsToSettle = 150;  // for each of k; until then, many rows pass any bound
 
   struct Track {
     Collector collector;
@@ -63,7 +64,7 @@ class Scanner {
   const Kernels* cpu_;
   const Store* store_;
   const Queries* queries_;
-  std::size_t k_;
+  std::size_t k_, seen_;
   Level first_;
   bool few_;  // so few queries that memory sets the pace
   std::vector<Track> tracks_;
