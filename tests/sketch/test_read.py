@@ -105,7 +105,7 @@ def test_a_scene_keeps_its_fine_detail():
     image = Image.new("L", (1640, 900), 255)
     for x in range(40, 1640, 40):
         ImageDraw.Draw(image).line((x, 200, x, 700), 0, 5)
-    row = render(read_sketch(image))[112] < 128
+    row = render(read_sketch(image), 224)[112] < 128
     assert (row[1:] & ~row[:-1]).sum() == 40
 
 
@@ -113,7 +113,7 @@ def test_small_marks_that_belong_to_the_drawing_stay():
     image = Image.new("L", (400, 400), 255)
     ImageDraw.Draw(image).circle((200, 200), 150, outline=0, width=4)
     ImageDraw.Draw(image).circle((200, 200), 2, 0)
-    assert render(read_sketch(image))[110:114, 110:114].min() == 0
+    assert render(read_sketch(image), 224)[110:114, 110:114].min() == 0
 
 
 @pytest.mark.parametrize(
