@@ -53,7 +53,7 @@ def test_fine_tuning_learns_resumes_and_survives_int8(lora, monkeypatch):
     for name, value in {"WARM_STEPS": 1, "STEPS_TO_CENTRE": 1, "STEPS_TO_SAVE": 2}.items():
         monkeypatch.setattr(lora, name, value)
     classes = {name: [strokes] for name, strokes in SHAPES.items()}
-    pictures, shares = (part[:5] for part in Batches(classes, classes, list(classes), 48)(0))
+    pictures, shares = (part[:5] for part in Batches(classes, classes, 48)(0))
     start = lora.resized(sszsl.Classifier().model.encoder.checkpoint, 48)
     labels = np.roll(sszsl.embed(SHAPES, kind="label"), 1, axis=0)  # wrong ones, which only training can teach
 

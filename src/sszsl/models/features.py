@@ -13,11 +13,8 @@ from sszsl.sketch import Drawing
 Vectors = NDArray[np.float32]
 PROMPTS = ("a doodle of a {}.", "a sketch of a {}.", "a simple line drawing of a {}.")
 FILL = 0.85
-THINNEST, THICKEST, INK = (
-    2.5,
-    4.0,
-    16.0,
-)  # at 224 px, the pen is INK / detail pixels wide: bold for doodles, fine for scenes
+# At 224 px, the pen is INK / detail pixels wide: bold for doodles, fine for scenes.
+THINNEST, THICKEST, INK = 2.5, 4.0, 16.0
 
 
 def unit(vectors: Vectors) -> Vectors:

@@ -22,11 +22,10 @@ class Batches:
 
     doodles: Classes
     sketches: Classes
-    labels: list[str]
     size: int
 
     def __call__(self, step: int) -> tuple[NDArray[np.uint8], Vectors]:
-        """Pictures, and each one's share of each label."""
+        """Pictures, and each one's share of each class of `doodles`."""
         random = np.random.default_rng(step)
         singles = [_in_turn(self.doodles, DOODLES * step + i) for i in range(DOODLES)]
         singles += [_in_turn(self.sketches, SKETCHES * step + i) for i in range(SKETCHES)]
@@ -35,9 +34,10 @@ class Batches:
             [_in_turn(self.doodles, turn) for turn in random.integers(2**30, size=random.integers(2, 5))]
             for _ in range(SCENES)
         ]
-        shares = np.zeros((len(groups), len(self.labels)), np.float32)
+        labels = list(self.doodles)
+        shares = np.zeros((len(groups), len(labels)), np.float32)
         for row, group in zip(shares, groups, strict=True):
-            np.add.at(row, [self.labels.index(label) for label, _ in group], 1 / len(group))
+            np.add.at(row, [labels.index(label) for label, _ in group], 1 / len(group))
         drawings = [compose([read_sketch(sketch) for _, sketch in group], random) for group in groups]
         return np.stack([render(drawing, self.size) for drawing in drawings]), shares
 

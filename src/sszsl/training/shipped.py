@@ -121,7 +121,7 @@ def build(root: Path) -> Model:
     adapter, mean = lora.fine_tune(
         lora.resized(SIGLIP2, DOODLE_SIZE),
         head.place("label", np.array([texts[name] for name in names])),
-        Batches(split.doodles, split.sketches, names, DOODLE_SIZE),
+        Batches(split.doodles, split.sketches, DOODLE_SIZE),
         STEPS,
         f"training-{_digest((split, DOODLE_SIZE, STEPS))}",
     )

@@ -22,7 +22,6 @@ class Split:
     doodles: Classes
     sketches: Classes
     held_doodles: Classes
-    held_sketches: Classes
 
     @classmethod
     def read(cls, root: Path) -> Split:
@@ -36,9 +35,7 @@ class Split:
         }
         trained = set(np.random.default_rng(0).permutation(list(doodles))[round(HELD_OUT * len(doodles)) :])
         return cls(
-            *(
-                {name: found for name, found in classes.items() if (name in trained) == trains}
-                for trains in (True, False)
-                for classes in (doodles, sketches)
-            )
+            doodles={name: found for name, found in doodles.items() if name in trained},
+            sketches={name: found for name, found in sketches.items() if name in trained},
+            held_doodles={name: found for name, found in doodles.items() if name not in trained},
         )
