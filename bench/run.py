@@ -21,6 +21,10 @@ SUITES = {
     "classify": "classification",
     "startup": "classification",
     "gpu": "search_gpu",
+    "zero_shot": "zero_shot_tables",
+    "paper_pairs": "pair_tables",
+    "default_pairs": "pair_tables",
+    "pair_time": "pair_tables",
 }
 # Holds every library that has a switch to AVX2, as on a processor with nothing newer.
 AVX2 = {

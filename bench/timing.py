@@ -1,9 +1,11 @@
 """Timing that is fair on a shared machine, and the lines that report it."""
 
+import multiprocessing
 import platform
 import re
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -69,3 +71,11 @@ def report(case, times):
 def summarise(title, ratios):
     if ratios:
         print(f"{title}: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
+
+
+def training_pool():
+    """Small training runs share a GPU well. On a CPU they take turns."""
+    from sszsl.encoders.devices import torch_device
+
+    workers = 1 if torch_device("auto") == "cpu" else max(1, _core.default_threads() // 2)
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))

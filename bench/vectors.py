@@ -78,7 +78,7 @@ def resnet(root):
     from torch.nn import functional as f
 
     from sszsl.sketch import read_sketch
-    from sszsl.training import data
+    from sszsl.training.data import class_items
 
     weights = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
 
@@ -102,7 +102,7 @@ def resnet(root):
         return x.mean((2, 3))
 
     parts = []
-    for drawings in data.quickdraw(root / "quickdraw" / "seen", 413).values():
+    for drawings in class_items(root / "quickdraw" / "seen", 413).values():
         pixels = torch.tensor(np.array([read_sketch(strokes).render(64, pen=2, fill=0.85) for strokes in drawings]))
         batch = (
             ((pixels / 255 - 0.45) / 0.225)[:, None].expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last)

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from pictures import EXAMPLES, HOUSE, encoded, house
+from pictures import EXAMPLES, HOUSE, encoded, house, offsets, svg
 
 import sszsl
 from sszsl import Classifier, SketchError, classify, embed
-from sszsl.training import data as data_sets
+from sszsl.training.data import class_items
 
 BICYCLE, BEACH = EXAMPLES / "bicycle.png", EXAMPLES / "beach.png"
 
@@ -57,6 +57,32 @@ def test_forms_of_one_drawing_have_nearly_the_same_vector():
     assert (vectors.dtype, vectors.shape) == (np.float32, (5, 768))
     assert (vectors[1:4] @ vectors[0]).min() > 0.85
     assert vectors[4] @ vectors[0] < 0.4
+
+
+def test_strokes_svg_and_pictures_of_one_drawing_agree():
+    forms = [
+        HOUSE,
+        offsets(),
+        svg(),
+        house(paper=(30, 70, 50), ink="white"),
+        house("L", size=(4000, 4000), scale=38, pen=1),
+    ]
+    assert (embed(forms) @ embed([HOUSE]).T).min() > 0.95
+
+
+def test_none_of_these_wins_where_no_label_fits():
+    classifier = Classifier(["cat", "fish", "tree", "bicycle"])
+    fitting, other = classifier.classify_many([BICYCLE, HOUSE], none="other")
+    assert (fitting[0].label, other[0].label) == ("bicycle", "other")
+    assert sum(p.score for p in other) == pytest.approx(1)
+    assert [p.distance for p in other] == sorted(p.distance for p in other)
+
+
+def test_a_file_gives_labels_and_teaches_their_descriptions(tmp_path):
+    (path := tmp_path / "labels.csv").write_text(
+        "label,description\nZorb,a house with a roof and a door\nBlip,a bicycle\n"
+    )
+    assert [classify(sketch, path)[0].label for sketch in (HOUSE, BICYCLE)] == ["Zorb", "Blip"]
 
 
 def test_a_result_depends_on_neither_batch_nor_threads():
@@ -111,6 +137,7 @@ def test_repeated_labels_count_once():
 
 
 def test_a_pickled_or_prefiltered_classifier_agrees():
+    assert len(pickle.dumps(Classifier(["cat"]))) < 20_000
     assert pickle.loads(pickle.dumps(Classifier(prefilter="faiss"))).classify(BEACH) == classify(BEACH)
 
 
@@ -127,7 +154,7 @@ sys.exit(os.waitpid(child, 0)[1] != 0 or "torch" in sys.modules)"""
 
 def test_real_sketches_and_photos_are_named(data):
     """Far looser than the benchmark's figures, so that only a break fails it."""
-    unseen = data_sets.quickdraw(data / "quickdraw" / "unseen", 1)
+    unseen = class_items(data / "quickdraw" / "unseen", 1)
     found = Classifier(unseen).classify_many(drawings[0] for drawings in unseen.values())
     assert np.mean([best[0].label == label for best, label in zip(found, unseen, strict=True)]) > 0.45
 

@@ -15,7 +15,6 @@ from safetensors.numpy import load_file, save_file
 from sszsl import Classifier, SketchError
 from sszsl.encoders.siglip import Siglip
 from sszsl.models import open_model
-from sszsl.models.folder import write_model
 
 BICYCLE, LABELS = EXAMPLES / "bicycle.png", ["cat", "tree", "fish"]
 
@@ -133,9 +132,7 @@ def test_damaged_and_newer_files_are_refused(taught, tmp_path, rng):
 
 def test_a_file_opens_with_its_own_model_only(tmp_path):
     default = open_model(None)
-    write_model(
-        replace(default, name="mine", head=replace(default.head, scene_map=-default.head.scene_map)), tmp_path / "a"
-    )
+    replace(default, name="mine", trained_reach=0.5).save(tmp_path / "a")
     Classifier(LABELS, model=tmp_path / "a").save(tmp_path / "saved")
     assert Classifier.load(tmp_path / "saved").model.name == "mine"
     (tmp_path / "a").rename(tmp_path / "b")

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cstring>
+#include <deque>
+#include <mutex>
 
 #include "core/checks.hpp"
 #include "cuda/runtime.cuh"
@@ -36,6 +38,47 @@ __global__ void convert(Conversion c) {
   }
 }
 
+struct Block {
+  void* memory;
+  size_t bytes;
+  int device;
+};
+
+// The latest freed blocks. cudaMalloc and cudaFree take longer than a search, and calls tend to repeat their sizes.
+class Spares {
+ public:
+  void* take(size_t bytes, int device) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::find_if(blocks_.begin(), blocks_.end(),
+                                    [&](const Block& block) { return block.bytes == bytes && block.device == device; });
+    if (found == blocks_.end()) return nullptr;
+    void* memory = found->memory;
+    blocks_.erase(found);
+    return memory;
+  }
+  void keep(Block block) {
+    if (block.bytes > kLargest) return void(cudaFree(block.memory));
+    trim(kMost - 1);
+    const std::lock_guard lock(mutex_);
+    blocks_.push_back(block);
+  }
+  void trim(size_t count) {
+    const std::lock_guard lock(mutex_);
+    for (; blocks_.size() > count; blocks_.pop_front()) cudaFree(blocks_.front().memory);
+  }
+
+ private:
+  static constexpr size_t kMost = 4, kLargest = 64 << 20;
+  std::mutex mutex_;
+  std::deque<Block> blocks_;
+};
+
+// Never destroyed, since results may outlive static objects.
+Spares& spares() {
+  static Spares* const all = std::make_unique<Spares>().release();
+  return *all;
+}
+
 }  // namespace
 
 void check(cudaError_t result) {
@@ -58,13 +101,17 @@ std::vector<std::string> device_names() {
 
 std::shared_ptr<void> allocate(size_t bytes, int device) {
   const OnDevice on(device);
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, std::max<size_t>(bytes, 1)));
-  return {memory, [device](void* doomed) {
+  Block block{spares().take(bytes, device), bytes, device};
+  if (!block.memory && cudaMalloc(&block.memory, std::max<size_t>(bytes, 1)) != cudaSuccess) {
+    cudaGetLastError();
+    spares().trim(0);
+    check(cudaMalloc(&block.memory, std::max<size_t>(bytes, 1)));
+  }
+  return {block.memory, [block](void*) {
             try {
-              const OnDevice owner(device);
-              cudaDeviceSynchronize();
-              cudaFree(doomed);
+              const OnDevice owner(block.device);
+              cudaDeviceSynchronize();  // The caller's own kernels may still be reading a result.
+              spares().keep(block);
             } catch (const Error&) {  // The driver is shutting down, and takes the memory with it.
             }
           }};

@@ -54,7 +54,7 @@ def test_auto_takes_the_kernels_only_once_they_are_proven(extension, monkeypatch
 
 def test_the_torch_encoder_agrees_with_the_int8_one(monkeypatch):
     """On a GPU if there is one, and otherwise with the CPU in its place."""
-    pytest.importorskip("transformers")
+    pytest.importorskip("torch")
     from sszsl.encoders import siglip_torch
 
     sketches = [HOUSE, [], EXAMPLES / "beach.png"]

@@ -5,14 +5,14 @@ import sys
 
 import numpy as np
 import pytest
-from pictures import EXAMPLES, HOUSE
+from pictures import EXAMPLES
 
 from sszsl import cache, classify, embed
 from sszsl.encoders import runtime
 from sszsl.encoders.checkpoint import TOKENIZER, WEIGHTS
+from sszsl.encoders.patches import Patches
 from sszsl.encoders.siglip import Siglip
-from sszsl.models import DEFAULT, features, label_cache, open_model
-from sszsl.models import model as model_module
+from sszsl.models import DEFAULT, features, open_model, text_cache
 from sszsl.models.folder import SHIPPED, write_model
 from sszsl.sketch import read_sketch
 
@@ -25,7 +25,8 @@ def no_text_encoder(monkeypatch):
 def test_the_int8_encoder_agrees_with_transformers():
     """golden.npy holds float32 transformers' vectors for the two examples as rendered, and for two texts."""
     encoder, golden = open_model(None).encoder, np.load(os.path.join(os.path.dirname(__file__), "golden.npy"))
-    pictures = [features.render(read_sketch(EXAMPLES / name), 224) for name in ("bicycle.png", "beach.png")]
+    drawings = (read_sketch(EXAMPLES / name) for name in ("bicycle.png", "beach.png"))
+    pictures = [features.Framed(Patches.of(features.render(drawing))) for drawing in drawings]
     texts = encoder.texts([encoder.tokens(text) for text in ("a sketch of a fire truck.", "ein straßencafé, 猫")], 2)
     found = np.vstack([features.picture_features(encoder, pictures, 2), features.unit(texts)])
     assert (found * features.unit(golden.astype(np.float32))).sum(axis=1).min() > 0.99
@@ -33,26 +34,26 @@ def test_the_int8_encoder_agrees_with_transformers():
 
 def test_shipped_label_features_are_what_the_encoder_gives():
     model, texts = open_model(None), ["hot dog", "the eiffel tower", "hockey arena"]
-    fresh = features.label_features(model.encoder, texts, 2)
-    assert (fresh * [model.known_labels[text] for text in texts]).sum(axis=1).min() > 0.999
+    fresh = model.head.place("label", text_cache.label_features(model.encoder, texts, 2))
+    assert (fresh * [model.names[model.known[text]] for text in texts]).sum(axis=1).min() > 0.999
 
 
 def test_a_labels_vector_does_not_depend_on_its_company():
     encoder = open_model(None).encoder
-    together = features.label_features(encoder, ["okapi", "a very long label about a lighthouse", "ö"], 2)
-    np.testing.assert_allclose(features.label_features(encoder, ["okapi"], 1)[0], together[0], atol=1e-6)
+    texts = [encoder.tokens(text) for text in ("okapi", "a very long label about a lighthouse", "ö")]
+    np.testing.assert_allclose(encoder.texts(texts[:1], 1)[0], encoder.texts(texts, 2)[0], atol=1e-5)
 
 
 def test_built_in_and_cached_labels_need_no_text_encoder(no_text_encoder):
     first = embed(["tapir", "Fire_Hydrant"], kind="label")
     no_text_encoder()
     np.testing.assert_array_equal(embed([" TAPIR", "fire hydrant"], kind="label"), first)
-    assert b"tapir" not in (cache.folder() / label_cache.FILE).read_bytes()
+    assert b"tapir" not in (cache.folder() / text_cache.FILE).read_bytes()
 
 
 def test_a_corrupt_label_cache_heals(no_text_encoder):
     first = embed(["wombat"], kind="label")
-    (cache.folder() / label_cache.FILE).write_bytes(b"rubbish" * 999)
+    (cache.folder() / text_cache.FILE).write_bytes(b"rubbish" * 999)
     np.testing.assert_array_equal(embed(["wombat"], kind="label"), first)
     no_text_encoder()
     np.testing.assert_array_equal(embed(["wombat"], kind="label"), first)
@@ -113,11 +114,26 @@ def test_shipped_files_stay_under_15_mb():
     assert 0 < sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 15e6
 
 
-def test_a_sketchs_vector_moves_smoothly_from_one_encoder_to_the_other(monkeypatch):
-    drawing, vectors = read_sketch(HOUSE), []
-    for offset in np.linspace(0.1, -1.1, 13):
-        monkeypatch.setattr(model_module, "DOODLE_DETAIL", drawing.detail + offset)
-        monkeypatch.setattr(model_module, "SCENE_DETAIL", drawing.detail + offset + 1)
-        vectors.append(embed([drawing])[0])
-    assert vectors[0] @ vectors[-1] < 0.9
-    assert np.einsum("ij,ij->i", vectors[1:], vectors[:-1]).min() > 0.98
+def test_an_interrupted_vocabulary_resumes(monkeypatch):
+    labels, encoded, real = [f"gadget {number}" for number in range(6)], [], Siglip.texts
+
+    def texts(self, tokens, threads):
+        encoded.append(len(tokens))
+        if len(encoded) == 2:
+            raise KeyboardInterrupt
+        return real(self, tokens, threads)
+
+    monkeypatch.setattr(text_cache, "CHECKPOINT", 4)
+    monkeypatch.setattr(Siglip, "texts", texts)
+    with pytest.raises(KeyboardInterrupt):
+        embed(labels, kind="label")
+    assert (len(embed(labels, kind="label")), encoded) == (6, [4, 2, 2])
+
+
+def test_two_processes_fill_one_cache():
+    script = (
+        "import sszsl; print(sszsl.embed([f'gizmo {n}' for n in range(9)], kind='label', threads=1).tobytes().hex())"
+    )
+    children = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in range(2)]
+    outputs = {child.communicate()[0].strip() for child in children}
+    assert outputs == {embed([f"gizmo {n}" for n in range(9)], kind="label").tobytes().hex()}

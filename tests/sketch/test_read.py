@@ -1,8 +1,12 @@
+import base64
+import io
+from urllib.parse import quote
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pictures import HOUSE, draw_house, encoded, house
+from pictures import HOUSE, draw_house, encoded, house, mismatch, offsets, svg
 from PIL import Image, ImageDraw, ImageFilter
 
 from sszsl import SketchError
@@ -10,14 +14,6 @@ from sszsl.models.features import render
 from sszsl.sketch import read_sketch
 
 CLEAR = (0, 0, 0, 0)
-
-
-def mismatch(a, b):
-    """The share of either drawing's ink that has none of the other's nearby."""
-    pictures = [Image.fromarray(read_sketch(sketch).render(160, pen=2, fill=0.9)) for sketch in (a, b)]
-    ink = [np.asarray(picture) < 128 for picture in pictures]
-    far = [np.asarray(picture.filter(ImageFilter.MinFilter(3))) >= 128 for picture in pictures]
-    return max((ink[0] & far[1]).sum() / ink[0].sum(), (ink[1] & far[0]).sum() / ink[1].sum())
 
 
 def turned(orientation, transposition):
@@ -31,6 +27,35 @@ def photographed():
     shade = np.asarray(Image.fromarray(light.astype(np.uint8)).filter(ImageFilter.GaussianBlur(12)))
     grain = np.random.default_rng(0).normal(0, 3, shade.shape)
     return encoded(Image.fromarray((np.asarray(house("L", 255, 70)) / 255 * shade + grain).astype(np.uint8)), "JPEG")
+
+
+def ruled(ink=(50, 50, 60), rule=(150, 180, 225), angle=0, grid=False, margin=0, drawn=True, converging=0):
+    """A notebook's page with its red margin, under uneven light."""
+    page = Image.new("RGB", (1500, 1500), (245, 243, 235))
+    pen = ImageDraw.Draw(page)
+    for at in range(20, 1500, 47):
+        pen.line((margin, at, 1500 - margin, at + converging * (at - 750)), rule, 2)
+        if grid:
+            pen.line((at, 0, at, 1500), rule, 2)
+    pen.line((290, 0, 290, 1500), (230, 130, 140), 2)
+    page = page.rotate(angle, Image.Resampling.BICUBIC)
+    if drawn:
+        draw_house(page, ink, scale=6, at=(450, 450), pen=5)
+    pixels = np.asarray(page.crop((200, 200, 1300, 1300))) * np.linspace(0.7, 1, 1100)[:, None]
+    noisy = pixels + np.random.default_rng(0).normal(0, 2, (1100, 1100, 1))
+    return encoded(Image.fromarray(noisy.clip(0, 255).astype(np.uint8)), "JPEG", quality=88)
+
+
+def on_a_desk():
+    page = house("RGBA", (225, 222, 215), (60, 60, 70), size=(700, 600), at=(200, 150)).rotate(0.1, expand=True)
+    grain = np.random.default_rng(0).normal(0, 8, (800, 1, 1))
+    desk = Image.fromarray((np.full((800, 900, 3), (110, 70, 40)) + grain).astype(np.uint8))
+    desk.paste(page, (110, 80), page)
+    return encoded(desk, "JPEG")
+
+
+def data_url(image):
+    return "data:image/png;base64," + base64.b64encode(encoded(image)).decode()
 
 
 def filled_white():
@@ -88,12 +113,47 @@ FORMS = {
     "strokes, scaled and moved": lambda: [np.array(stroke) * 1e-3 - 40 for stroke in HOUSE],
     "strokes with times": lambda: [[*stroke, range(len(stroke[0]))] for stroke in HOUSE],
     "strokes as points": lambda: [list(zip(*stroke, strict=True)) for stroke in HOUSE],
+    "points as objects": lambda: [[{"x": x, "y": y} for x, y in zip(*stroke, strict=True)] for stroke in HOUSE],
+    "points with times": lambda: [[(x, y, 17e11) for x, y in zip(*stroke, strict=True)] for stroke in HOUSE],
+    "stroke-3": offsets,
+    "stroke-3 as a list": lambda: offsets().tolist(),
+    "stroke-5, padded": lambda: np.vstack(
+        [np.c_[offsets()[:, :2], 1 - offsets()[:, 2], offsets()[:, 2], 0 * offsets()[:, 2]], [[0, 0, 0, 0, 1]] * 9]
+    ),
+    "a record": lambda: {"word": "house", "drawing": HOUSE},
+    **{kind: lambda kind=kind: encoded(house(), kind) for kind in ("WEBP", "GIF", "BMP", "TIFF")},
+    "palette": lambda: encoded(house().quantize(4)),
+    "float TIFF": lambda: encoded(Image.fromarray(np.asarray(house("L"), np.float32) / 255), "TIFF"),
+    "an open file": lambda: io.BytesIO(encoded(house())),
+    "ruled": ruled,
+    "ruled and tilted": lambda: ruled(angle=6),
+    "ruled, with pencil": lambda: ruled(ink=(120, 120, 120), rule=(190, 205, 230)),
+    "ruled in grey, short of the edges": lambda: ruled(rule=(170, 170, 170), margin=260),
+    "ruled, in perspective": lambda: ruled(converging=0.03),
+    "squared": lambda: ruled(grid=True),
+    "on a desk": on_a_desk,
+    "Gradio": lambda: {"background": None, "layers": [], "composite": np.asarray(house("RGBA", CLEAR))},
+    "Gradio, layers only": lambda: {"background": None, "layers": [house("RGBA", CLEAR)], "composite": None},
+    "data URL": lambda: data_url(house("RGBA", CLEAR)),
+    "data URL through a form": lambda: data_url(house()).replace("+", " ").rstrip("="),
+    "SVG": lambda: svg().encode(),
+    "SVG as text": svg,
+    "SVG in a data URL": lambda: "data:image/svg+xml," + quote(svg()),
+    "SVG in UTF-16": lambda: ('<?xml version="1.0" encoding="UTF-16"?>' + svg()).encode("utf-16"),
+    "SVG in millimetres, with white ink": lambda: svg(
+        'width="210mm" height="297mm" viewBox="-9 -9 210 297"', ink="white"
+    ),
+    "SVG with no size": lambda: svg(""),
+    "SVG in a corner": lambda: svg('width="2400" height="1600"'),
+    "SVG around a picture": lambda: (
+        f'<svg viewBox="0 0 9 9"><image width="9" height="9" href="{data_url(house())}"/></svg>'
+    ),
 }
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_drawing(form):
-    assert mismatch(FORMS[form](), HOUSE) < 0.03
+    assert mismatch(FORMS[form](), HOUSE, paths=False) < 0.03
 
 
 def test_the_comparison_tells_drawings_apart():
@@ -107,6 +167,25 @@ def test_a_scene_keeps_its_fine_detail():
         ImageDraw.Draw(image).line((x, 200, x, 700), 0, 5)
     row = render(read_sketch(image), 224)[112] < 128
     assert (row[1:] & ~row[:-1]).sum() == 40
+
+
+def test_a_drawings_own_parallel_lines_are_no_ruling():
+    ladder = [[[0, 100], [y, y]] for y in range(10, 100, 10)] + [[[x, x], [0, 100]] for x in (0, 100)]
+    for fill in (0.7, 0.9):
+        assert mismatch(read_sketch(ladder).render(500, pen=4, fill=fill), ladder) < 0.03
+
+
+def test_three_points_in_each_stroke_are_told_from_times():
+    points = [[(0, 0), (5, 9), (10, 1)], [(2, 4), (5, 4), (8, 3)]]
+    assert mismatch(points, [np.transpose(stroke) for stroke in points]) == 0
+    assert mismatch([[[0, 9], [0, 5], [0, 30]], [[0, 9], [5, 0], [70, 90]]], [[[0, 9], [0, 5]], [[0, 9], [5, 0]]]) == 0
+
+
+def test_a_tensor_reads_as_its_array():
+    torch = pytest.importorskip("torch")
+    assert (
+        mismatch(torch.tensor(np.asarray(house()) / 255, requires_grad=True).permute(2, 0, 1).bfloat16(), HOUSE) < 0.03
+    )
 
 
 def test_small_marks_that_belong_to_the_drawing_stay():
@@ -124,6 +203,12 @@ def test_small_marks_that_belong_to_the_drawing_stay():
         (Image.new("RGBA", (64, 64), CLEAR), "blank"),
         (np.random.default_rng(0).normal(200, 4, (600, 600)).astype(np.uint8), "blank"),
         (np.tile(np.linspace(150, 250, 600), (400, 1)), "blank"),
+        (ruled(drawn=False), "blank"),
+        ({"composite": None, "layers": []}, "blank"),
+        ("data:,", "blank"),
+        ("data:image/png;base64,a", "unreadable"),
+        ("nul\0.png", "unreadable"),
+        ({"drawing": __file__}, "unreadable"),
         ([], "blank"),
         ([[[], []]], "blank"),
         (b"", "unreadable"),
@@ -138,7 +223,7 @@ def test_small_marks_that_belong_to_the_drawing_stay():
         (np.broadcast_to(np.uint8(0), (10_000, 10_000)), "limit"),
         ([[np.arange(20_000) % 2, np.zeros(20_000)]], "limit"),
     ],
-    ids=range(18),
+    ids=range(24),
 )
 def test_a_useless_sketch_gives_its_reason(sketch, reason):
     with pytest.raises(SketchError) as caught:
@@ -149,7 +234,7 @@ def test_a_useless_sketch_gives_its_reason(sketch, reason):
 def test_paths_are_opened_only_where_allowed(tmp_path):
     house().save(path := tmp_path / "drawing.jpeg", "PNG")
     assert mismatch(path, str(path)) == 0
-    for given_path in (path, str(path)):
+    for given_path in (path, str(path), {"composite": str(path)}, {"composite": {"path": str(path)}}, "many.ndjson"):
         with pytest.raises(SketchError, match="paths=False"):
             read_sketch(given_path, paths=False)
 

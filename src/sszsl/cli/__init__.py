@@ -10,21 +10,24 @@ import sys
 from collections.abc import Sequence
 
 from sszsl import __version__
-from sszsl.cli import classify, info
-from sszsl.cli.output import complain
+from sszsl.cli import classify, demo, evaluate, index, info, search, train
+from sszsl.cli.output import LogLines, complain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="sszsl", description="Names what a freehand sketch shows.")
+    parser = argparse.ArgumentParser(
+        prog="sszsl", description="Names what a freehand sketch shows, and finds photos by sketch."
+    )
     parser.add_argument("--version", action="version", version=f"sszsl {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in (("classify", classify), ("info", info)):
+    for module in (classify, index, search, train, evaluate, demo, info):
+        name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         module.configure(command)
     options = parser.parse_args(arguments)
 
-    logging.basicConfig(format="%(message)s")
+    logging.basicConfig(handlers=[LogLines()])
     logging.getLogger("sszsl").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)

@@ -16,9 +16,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from sszsl.encoders.devices import gpu_obstacle
-    from sszsl.models import open_model
+    from sszsl.encoders.siglip import SIGLIP2
+    from sszsl.models import DEFAULT
 
-    model = open_model(None)
     facts = {
         "version": __version__,
         "instruction set": _core.instruction_set(),
@@ -26,8 +26,8 @@ def run(options: Namespace) -> int:
         "threads": _core.default_threads(),
         "devices": _devices(),
         "encoder on a GPU": f"no: {obstacle}" if (obstacle := gpu_obstacle()) else "yes",
-        "model": f"{model.name}, on {model.encoder.checkpoint.repository}",
-        "encoder weights": model.encoder.checkpoint.downloaded() or "not downloaded yet",
+        "model": f"{DEFAULT}, on {SIGLIP2.repository}",
+        "encoder weights": SIGLIP2.downloaded() or "not downloaded yet",
         "model cache": str(cache.folder()),
         "model cache size": f"{sum(path.stat().st_size for path in cache.folder().glob('*')) / 1e6:.0f} MB",
     }

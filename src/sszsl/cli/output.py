@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 import sys
 
@@ -13,3 +14,12 @@ def plain(text: object) -> str:
 
 def complain(message: object) -> None:
     print(f"sszsl: {plain(message)}", file=sys.stderr)
+
+
+class LogLines(logging.Handler):
+    """Above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(plain(record.getMessage()), sys.stderr)

@@ -10,8 +10,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-POSITIONS = "vision_model.embeddings.position_embedding.weight"
-
 
 @dataclass(frozen=True, eq=False)
 class Adapter:

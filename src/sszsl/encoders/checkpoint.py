@@ -15,6 +15,7 @@ from sszsl import cache
 from sszsl.encoders.adapter import Adapter
 
 WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.model"
+HEAD_WIDTH, EPSILON = 64, 1e-6  # of SigLIP's attention heads and layer norms
 
 
 @dataclass(frozen=True)

@@ -16,20 +16,27 @@ def gpu_obstacle() -> str | None:
     """What keeps the encoder off a GPU, if anything. It loads torch, which is slow, only where there is a driver."""
     if not any(path.exists() for path in DRIVER_FILES):
         return "no NVIDIA GPU was found"
-    if not (find_spec("torch") and find_spec("transformers")):
-        return "it needs torch and transformers, which the `gpu` extra installs"
+    if not find_spec("torch"):
+        return "it needs torch, which the `gpu` extra installs"
     import torch
 
     return None if torch.cuda.is_available() else "this build of torch finds no GPU"
 
 
-def encoder_on(checkpoint: Checkpoint, device: str) -> Siglip:
+def torch_device(device: str) -> str:
+    """ "auto" takes a GPU if torch can use one."""
     if parse_device(device)[0] == "cpu":
-        return Siglip(checkpoint)
+        return "cpu"
     if obstacle := gpu_obstacle():
         if device == "auto":
-            return Siglip(checkpoint)
+            return "cpu"
         raise RuntimeError(f"The encoder cannot run on {device}: {obstacle}.")
+    return "cuda" if device == "auto" else device
+
+
+def encoder_on(checkpoint: Checkpoint, device: str) -> Siglip:
+    if (chosen := torch_device(device)) == "cpu":
+        return Siglip(checkpoint)
     from sszsl.encoders.siglip_torch import TorchSiglip
 
-    return TorchSiglip(checkpoint, "cuda" if device == "auto" else device)
+    return TorchSiglip(checkpoint, chosen)

@@ -13,24 +13,23 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from sszsl.encoders.checkpoint import Checkpoint
+from sszsl.encoders.checkpoint import EPSILON, HEAD_WIDTH, Checkpoint
 
 Matrix = NDArray[np.float32]
-HEAD_WIDTH = 64
-EPSILON = 1e-6
 CLIP = 4.2  # standard deviations of a normalised, rotated activation that fit in a byte
 WEIGHT_LIMIT = 63  # AVX2's vpmaddubsw saturates at int16, so weights stay within 7 bits
 
 
 def vision_graph(checkpoint: Checkpoint) -> bytes:
-    """`x`: patches (batch, tokens, 3 * 16 * 16) -> (batch, width)."""
+    """Patches `x` (batch, tokens, 3 * 16 * 16) and their `places` -> (batch, width) and (batch, tokens, width)."""
     tower = _Tower(checkpoint, "vision_model")
     kernel, bias = tower.weights("embeddings.patch_embedding")
-    position = tower.tensor("embeddings.position_embedding.weight")
-    patches = tower.input("x", "batch", len(position), kernel[0].size)
+    places = tower.input("places", "batch", "tokens", kind=TensorProto.INT64)
+    position = tower.op("Gather", tower.tensor("embeddings.position_embedding.weight"), places)
+    patches = tower.input("x", "batch", "tokens", kernel[0].size)
     tokens = tower.op("Add", tower.dense(patches, kernel.reshape(len(kernel), -1), bias), position)
     # Rounding the first block alone does ten times the harm of rounding all the others.
-    x = tower.unrotated_norm(tower.encode(tokens, float_blocks=1), "post_layernorm")
+    x = tokens = tower.unrotated_norm(tower.encode(tokens, float_blocks=1), "post_layernorm")
 
     # Attention pooling has one constant query, so the keys' projection folds into it, and the values' can wait until
     # the tokens are averaged.
@@ -46,7 +45,7 @@ def vision_graph(checkpoint: Checkpoint) -> bytes:
     x = tower.dense(values, *tower.weights("head.attention.out_proj"))
     hidden = tower.op("LayerNormalization", x, *tower.weights("head.layernorm"), epsilon=EPSILON)
     hidden = tower.gelu(tower.dense(hidden, *tower.weights("head.mlp.fc1")))
-    return tower.serialise(tower.op("Add", x, tower.dense(hidden, *tower.weights("head.mlp.fc2"))))
+    return tower.serialise(tower.op("Add", x, tower.dense(hidden, *tower.weights("head.mlp.fc2"))), tokens)
 
 
 def text_graph(checkpoint: Checkpoint) -> bytes:
@@ -104,12 +103,14 @@ class _Tower:
         graph.node.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
-    def input(self, name: str, *shape: str | int) -> str:
-        self._model.graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+    def input(self, name: str, *shape: str | int, kind: int = TensorProto.FLOAT) -> str:
+        self._model.graph.input.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
-    def serialise(self, output: str) -> bytes:
-        self._model.graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, ["batch", self.width]))
+    def serialise(self, *outputs: str) -> bytes:
+        self._model.graph.output.extend(
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs
+        )
         return bytes(self._model.SerializeToString())
 
     def dense(self, x: str, weight: Matrix, bias: Matrix) -> str:

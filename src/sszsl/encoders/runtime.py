@@ -15,17 +15,22 @@ from numpy.typing import NDArray
 
 from sszsl import cache
 
+OPEN_SESSIONS = 10  # the latest used; each holds its own copy of the weights
+
 _lock = threading.Lock()
 _sessions: dict[tuple[str, int], onnxruntime.InferenceSession] = {}
 
 
-def run(name: str, build: Callable[[], bytes], threads: int, inputs: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
-    """The output of the graph `name`, which `build` makes if the cache has no sound copy."""
+def run(
+    name: str, build: Callable[[], bytes], threads: int, inputs: Mapping[str, NDArray[Any]], *, cached: bool = True
+) -> list[NDArray[np.float32]]:
+    """The outputs of the graph `name`, which `build` makes if the cache has no sound copy."""
     with _lock:
-        if (name, threads) not in _sessions:
-            _sessions[name, threads] = _open(_cached(name, build), threads)
-    output: NDArray[np.float32] = _sessions[name, threads].run(None, inputs)[0]
-    return output
+        session = _sessions.pop((name, threads), None) or _open(_cached(name, build) if cached else build(), threads)
+        _sessions[name, threads] = session
+        if len(_sessions) > OPEN_SESSIONS:
+            del _sessions[next(iter(_sessions))]
+    return list(session.run(None, inputs))
 
 
 def _cached(name: str, build: Callable[[], bytes]) -> bytes:

@@ -5,20 +5,24 @@ from __future__ import annotations
 import logging
 from collections.abc import Sequence
 from functools import cached_property
-from math import isqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sszsl.encoders import runtime
-from sszsl.encoders.adapter import POSITIONS
 from sszsl.encoders.checkpoint import TOKENIZER, Checkpoint
+from sszsl.encoders.patches import PATCH, Patches
 
-PATCH, NATIVE_SIZE = 16, 224
+SIGLIP2 = Checkpoint(
+    "google/siglip2-base-patch16-224",
+    "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+)
 TEXT_TOKENS, END, PAD = 64, 1, 0  # the model reads its last position, so every text is padded to this length
-GRAPH_VERSION = 2  # names the cached graphs; raise it with any change to them
+GRAPH_VERSION = 3  # names the cached graphs; raise it with any change to them
 
+Floats = NDArray[np.float32]
 _log = logging.getLogger("sszsl")
 
 
@@ -29,25 +33,33 @@ class Siglip:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
-        self.key, self.size = f"{checkpoint.sha256[:12]}-v{GRAPH_VERSION}", NATIVE_SIZE
-        if adapter := checkpoint.adapter:
-            self.key, self.size = f"{adapter.digest[:12]}-{self.key}", PATCH * isqrt(len(adapter.tensors[POSITIONS]))
+        self.key = f"{checkpoint.sha256[:12]}-v{GRAPH_VERSION}"
+        if checkpoint.adapter:
+            self.key = f"{checkpoint.adapter.digest[:12]}-{self.key}"
 
-    def pictures(self, pixels: NDArray[np.uint8], threads: int) -> NDArray[np.float32]:
-        """Square pictures, grey (n, size, size) or RGB (n, size, size, 3) -> (n, width)."""
-        return runtime.run(f"vision-{self.key}", self._compile_vision, threads, {"x": _patches(pixels)})
+    def pictures(self, pictures: Sequence[Patches], threads: int) -> list[tuple[Floats, Floats]]:
+        """For each, its features (width,) and those of its patches (tokens, width)."""
+        found = []
+        for pixels, places in pictures:
+            x = np.empty((len(places), 3, PATCH * PATCH), np.float32)
+            x[:] = pixels / np.float32(127.5) - 1
+            inputs: dict[str, Any] = {"x": x.reshape(1, len(places), -1), "places": places[None]}
+            pooled, tokens = runtime.run(f"vision-{self.key}", self._compile_vision, threads, inputs)
+            found.append((pooled[0], tokens[0]))
+        return found
 
     def tokens(self, text: str) -> list[int]:
         """The model knows lower case only."""
         ids: list[int] = self._tokenizer.encode(text.lower())
         return [*ids, END]
 
-    def texts(self, texts: Sequence[list[int]], threads: int) -> NDArray[np.float32]:
+    def texts(self, texts: Sequence[list[int]], threads: int) -> Floats:
         """Texts of up to `TEXT_TOKENS` tokens -> (n, width)."""
         padded = np.array([ids + [PAD] * (TEXT_TOKENS - len(ids)) for ids in texts])
         distinct, where = np.unique(padded, return_inverse=True)
         table = self.checkpoint.rows("text_model.embeddings.token_embedding.weight", distinct.tolist())
-        return runtime.run(f"text-{self.key}", self._compile_text, threads, {"x": table[where.reshape(padded.shape)]})
+        inputs = {"x": table[where.reshape(padded.shape)]}
+        return runtime.run(f"text-{self.key}", self._compile_text, threads, inputs)[0]
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -59,7 +71,7 @@ class Siglip:
         from sszsl.encoders.graph import vision_graph
 
         self.checkpoint.verify()
-        _log.info("Compiling the %d px image encoder. This happens once.", self.size)
+        _log.info("Compiling the %s encoder. This happens once.", "sketch" if self.checkpoint.adapter else "photo")
         return vision_graph(self.checkpoint)
 
     def _compile_text(self) -> bytes:
@@ -69,10 +81,5 @@ class Siglip:
         _log.info("Compiling the text encoder. This happens once.")
         return text_graph(self.checkpoint)
 
-
-def _patches(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    count, side = len(pixels), pixels.shape[1] // PATCH
-    grid = pixels.reshape(count, side, PATCH, side, PATCH, -1).transpose(0, 1, 3, 5, 2, 4)
-    patches = np.empty((count, side, side, 3, PATCH, PATCH), np.float32)
-    patches[:] = grid / np.float32(127.5) - 1
-    return patches.reshape(count, side * side, -1)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_tokenizer"}

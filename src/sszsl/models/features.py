@@ -1,20 +1,26 @@
-"""What an encoder makes of pictures and text, as unit vectors."""
+"""What the SigLIP towers see of pictures and text, and what they make of them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sszsl.encoders.siglip import NATIVE_SIZE, TEXT_TOKENS, Siglip
-from sszsl.sketch import Drawing
+from sszsl.encoders.patches import SIZE, Patches
+from sszsl.encoders.siglip import Siglip
+from sszsl.sketch import Drawing, Sketch, read_photo
 
 Vectors = NDArray[np.float32]
-PROMPTS = ("a doodle of a {}.", "a sketch of a {}.", "a simple line drawing of a {}.")
-FILL = 0.85
-# At 224 px, the pen is INK / detail pixels wide: bold for doodles, fine for scenes.
+FILL = 0.835  # with the boldest pen, a drawing stays within 12 x 12 patches
+# The pen is INK / detail pixels wide: bold for doodles, fine for scenes.
 THINNEST, THICKEST, INK = 2.5, 4.0, 16.0
+
+
+class Framed(NamedTuple):
+    patches: Patches
+    extent: tuple[float, float] = (1, 1)  # the shares of the canvas's width and height that the subject spans
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -22,30 +28,31 @@ def unit(vectors: Vectors) -> Vectors:
     return np.asarray(vectors / np.maximum(lengths, np.float32(1e-12)), np.float32)
 
 
-def render(drawing: Drawing, size: int) -> NDArray[np.uint8]:
-    """The picture that the encoder sees."""
+def product(vectors: Vectors, matrix: Vectors) -> Vectors:
+    """Unlike `@`, this wakes no BLAS threads to compete with the encoder's, and a row never depends on its batch."""
+    return np.asarray(np.einsum("...i,ij->...j", vectors, matrix))
+
+
+def batch_product(vectors: Vectors, matrix: Vectors) -> Vectors:
+    """For many rows at once. Double precision keeps each row's result apart from its batch."""
+    return np.asarray(vectors.astype(np.float64) @ matrix, np.float32)
+
+
+def render(drawing: Drawing, size: int = SIZE, *, zoom: float = 1, boldness: float = 1) -> NDArray[np.uint8]:
     pen = max(THINNEST, INK / max(drawing.detail, INK / THICKEST))
-    return drawing.render(size, pen=pen * (size / NATIVE_SIZE) ** 0.5, fill=FILL)
+    return drawing.render(size, pen=pen * boldness * (size / SIZE) ** 0.5, fill=FILL * zoom)
 
 
-def picture_features(encoder: Siglip, pictures: Sequence[NDArray[np.uint8]], threads: int) -> Vectors:
-    return unit(encoder.pictures(np.stack(pictures), threads))
+def framed(drawing: Drawing, *, zoom: float = 1, boldness: float = 1) -> Framed:
+    """What the sketch tower sees."""
+    width, height = drawing.extent
+    patches = Patches.of(render(drawing, zoom=zoom, boldness=boldness)).inked()
+    return Framed(patches, (width * FILL * zoom, height * FILL * zoom))
 
 
-def label_tokens(encoder: Siglip, text: str) -> list[list[int]]:
-    prompts = [encoder.tokens(prompt.format(text)) for prompt in PROMPTS]
-    if (excess := max(map(len, prompts)) - TEXT_TOKENS) > 0:
-        raise ValueError(f"The label {text[:60]!r}... is {excess} tokens longer than the encoder reads. Shorten it.")
-    return prompts
+def framed_photo(photo: Sketch, *, paths: bool = True, name: str = "The photo") -> Framed:
+    return Framed(Patches.of(np.asarray(read_photo(photo, SIZE, paths=paths, name=name))))
 
 
-def label_features(encoder: Siglip, texts: Sequence[str], threads: int) -> Vectors:
-    vectors = unit(encoder.texts([tokens for text in texts for tokens in label_tokens(encoder, text)], threads))
-    return unit(vectors.reshape(len(texts), len(PROMPTS), -1).mean(axis=1))
-
-
-def text_features(encoder: Siglip, text: str, threads: int) -> Vectors:
-    """A text that is longer than the encoder reads is the mean of its pieces."""
-    *tokens, end = encoder.tokens(" ".join(text.split()))
-    pieces = np.array_split(tokens, 1 + len(tokens) // (TEXT_TOKENS - 1))
-    return unit(np.sum([unit(encoder.texts([[*piece.tolist(), end]], threads))[0] for piece in pieces], axis=0))
+def picture_features(encoder: Siglip, views: Sequence[Framed], threads: int) -> Vectors:
+    return unit(np.array([pooled for pooled, _ in encoder.pictures([view.patches for view in views], threads)]))

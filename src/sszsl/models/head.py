@@ -1,4 +1,4 @@
-"""Brings the encoders' features of every kind into one space."""
+"""Brings the SigLIP towers' features of every kind into one space."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sszsl.models.features import Vectors, unit
+from sszsl.models.features import Framed, Vectors, batch_product, product, unit
+from sszsl.models.layout import cell_weights
 
-KINDS = ("doodle", "scene", "photo", "cartoon", "text", "label")
+LAYOUT_SHARE = 0.25  # of the cosine between a sketch and a photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,20 +22,28 @@ class Head:
     with every sketch alike.
     """
 
-    means: Mapping[str, Vectors]
-    scene_map: Vectors
+    tensors: Mapping[str, Vectors]  # KIND.mean, KIND.layout, KIND.layout_bias, branch, match_axes
 
     def place(self, kind: str, features: Vectors) -> Vectors:
-        # Unlike a matrix product, einsum wakes no BLAS threads to compete with the encoder's.
-        centred = features - self.means[kind]
-        return self.upright(np.einsum("ni,ji->nj", centred, self.scene_map) if kind == "scene" else centred)
+        return self.upright(features - self.tensors[f"{kind}.mean"])
 
     def upright(self, vectors: Vectors) -> Vectors:
         """Unit vectors with no lean."""
-        free = unit(self.means["label"])
+        free = unit(self.tensors["label.mean"])
         return unit(vectors - np.einsum("...i,i->...", vectors, free)[..., None] * free)
 
     def leaning(self, vectors: Vectors, reach: ArrayLike) -> Vectors:
         """Unit vectors whose cosines with sketches are `reach` times those of these upright ones."""
         kept = np.asarray(reach, np.float32)[..., None]
-        return np.asarray(kept * vectors + np.sqrt(1 - kept * kept) * unit(self.means["label"]))
+        return np.asarray(kept * vectors + np.sqrt(1 - kept * kept) * unit(self.tensors["label.mean"]))
+
+    def visual(self, semantic: Vectors) -> Vectors:
+        """The residual S->V branch."""
+        return self.upright(semantic + batch_product(semantic, self.tensors["branch"]))
+
+    def match(self, kind: str, view: Framed, pooled: Vectors, tokens: Vectors) -> Vectors:
+        """What a picture shows, and then where."""
+        content = product(self.place(kind, unit(pooled)), self.tensors["match_axes"])
+        cells = product(product(cell_weights(view), tokens), self.tensors[f"{kind}.layout"])
+        layout = (cells + self.tensors[f"{kind}.layout_bias"]).ravel()
+        return np.concatenate([unit(content) * (1 - LAYOUT_SHARE) ** 0.5, unit(layout) * LAYOUT_SHARE**0.5])

@@ -14,6 +14,8 @@ from sszsl.search.arguments import Floats, Ids, IdsLike, as_count, as_ids, as_th
 if TYPE_CHECKING:
     from sszsl.search.prefilter import Prefilter
 
+GALLERY = b"gallery\n"  # starts the attachment of a gallery's file; any other is a pre-filter
+
 
 class Index:
     """A float32 copy of `vectors` (n, d), searched exactly. Any method may run beside any other, from any thread.
@@ -129,8 +131,15 @@ class Index:
         cls, path: str | os.PathLike[str], *, mmap: bool = False, device: str = "cpu", threads: int | None = None
     ) -> Index:
         """Opens a saved index. With `mmap`, rows are read and checked on first use. Edits never change the file."""
+        rows, attachment = _core.load(os.fsencode(path), bool(mmap))
+        if attachment.startswith(GALLERY):
+            raise ValueError(f"{path} is a gallery. Open it with Gallery.load.")
+        return cls._of(rows, attachment, device, threads)
+
+    @classmethod
+    def _of(cls, rows: _core.Index, attachment: bytes, device: str, threads: int | None) -> Index:
         index = cls.__new__(cls)
-        index._start(*_core.load(os.fsencode(path), bool(mmap)), device, threads)
+        index._start(rows, attachment, device, threads)
         return index
 
     def __getstate__(self) -> dict[str, Any]:

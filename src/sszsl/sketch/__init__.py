@@ -1,6 +1,16 @@
 """Whatever a user has, to one normalised drawing."""
 
 from sszsl.sketch.drawing import Drawing
-from sszsl.sketch.read import Sketch, is_single, read_photo, read_sketch
+from sszsl.sketch.files import each_sketch, is_collection
+from sszsl.sketch.read import Sketch, is_single, read_photo, read_picture, read_sketch
 
-__all__ = ["Drawing", "Sketch", "is_single", "read_photo", "read_sketch"]
+__all__ = [
+    "Drawing",
+    "Sketch",
+    "each_sketch",
+    "is_collection",
+    "is_single",
+    "read_photo",
+    "read_picture",
+    "read_sketch",
+]

@@ -30,6 +30,11 @@ class Drawing:
         return _raster.draw(self.segments * (size * fill) + size / 2, size, pen)
 
     @cached_property
+    def extent(self) -> tuple[float, float]:
+        """Its width and height."""
+        return 2 * float(self.segments[..., 0].max()), 2 * float(self.segments[..., 1].max())
+
+    @cached_property
     def detail(self) -> float:
         """The length of line, in multiples of the drawing's extent. Retraced lines count once."""
         size, pen, fill = 128, 2.0, 0.95

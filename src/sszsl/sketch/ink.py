@@ -10,6 +10,7 @@ from PIL import Image, ImageChops
 
 from sszsl import _raster
 from sszsl.errors import SketchError
+from sszsl.sketch.page import desk_of, without_rules
 from sszsl.sketch.picture import flatten
 
 TRACE_SIZE = 448  # twice the largest rendering, so that the pixel grid leaves no steps in it
@@ -22,9 +23,13 @@ CELLS, CLOSING = 32, 3  # the paper is estimated on a grid, across marks up to 2
 
 def ink_segments(image: Image.Image, name: str) -> NDArray[np.float32]:
     """The centre lines of a picture's ink, as dots: (n, 2 equal ends, xy)."""
-    contrast = _contrast(_opaque(image) if image.mode == "RGBA" else image)
-    levels = np.asarray(contrast)
-    peak, grain = int(levels.max()), _grain(levels)
+    image = _opaque(image) if image.mode == "RGBA" else image
+    desk = desk_of(image)
+    levels = np.asarray(_contrast(image, desk is None and _ink_is_light(image)))
+    levels = levels if desk is None else levels * ~desk
+    grain = _grain(levels)
+    levels = without_rules(levels, int(max(FAINTEST, 3 * grain)))
+    peak = int(levels.max())
     if peak < max(FAINTEST, 6.5 * grain):
         raise SketchError(
             f"{name} has no ink: the whole picture is one shade. Draw something, or check how the canvas was exported.",
@@ -33,7 +38,7 @@ def ink_segments(image: Image.Image, name: str) -> NDArray[np.float32]:
     level = int(max(INK_LEVEL * peak, 4.5 * grain))
     ink = levels > level
     rows, columns = (np.flatnonzero(ink.any(axis=axis)).tolist() for axis in (1, 0))
-    crop = contrast.crop((columns[0] - 1, rows[0] - 1, columns[-1] + 2, rows[-1] + 2))
+    crop = Image.fromarray(levels).crop((columns[0] - 1, rows[0] - 1, columns[-1] + 2, rows[-1] + 2))
     scale = TRACE_SIZE / max(crop.size)
     size = (max(1, round(crop.width * scale)), max(1, round(crop.height * scale)))
     if scale < 1:  # Thresholding comes first, or a hairline would fade away.
@@ -77,21 +82,19 @@ def _opaque(image: Image.Image) -> Image.Image:
     return flatten(image, (255, 255, 255) if np.mean(darkest < 170) > 0.25 else (0, 0, 0))
 
 
-def _contrast(image: Image.Image) -> Image.Image:
+def _contrast(image: Image.Image, light_ink: bool) -> Image.Image:
     """How far each pixel stands out from the paper around it, in the channel where it does so most."""
-    grey = image.convert("L")
-    light_ink = _ink_is_light(grey)
     bands = image.split()
-    if all(band == grey for band in bands):
-        bands = (grey,)
+    if all(band == bands[0] for band in bands[1:]):
+        bands = bands[:1]
     if light_ink:
         bands = tuple(map(ImageChops.invert, bands))
     return reduce(ImageChops.lighter, (ImageChops.subtract(_paper(band), band) for band in bands))
 
 
-def _ink_is_light(grey: Image.Image) -> bool:
+def _ink_is_light(image: Image.Image) -> bool:
     """Ink is the rare extreme, so it skews the differences from the local mean to its own side."""
-    small = grey.reduce(1 + max(grey.size) // 192).convert("F")
+    small = image.reduce(1 + max(image.size) // 192).convert("F")
     local = small.resize((4, 4), Image.Resampling.BOX).resize(small.size, Image.Resampling.BILINEAR)
     differences = np.asarray(small) - np.asarray(local)
     return bool((differences * differences * differences).sum() > 0)

@@ -1,1 +1,1 @@
-"""Fitting models to data."""
+"""Fitting models to data, and measuring them. Only fitting needs torch."""

@@ -1,4 +1,4 @@
-"""Settings that only classes outside the training can show. Each maximises the likelihood of the true classes."""
+"""Settings that only classes outside the training can show. Each maximises the likelihood of the true answers."""
 
 from __future__ import annotations
 
@@ -7,27 +7,61 @@ from numpy.typing import NDArray
 
 from sszsl import ec_distance
 from sszsl.models.features import Vectors
-from sszsl.training.linear import softmax
+from sszsl.models.scoring import Doubles, Scoring
+
+Numbers = NDArray[np.intp]
 
 
-def best_reach(sketches: Vectors, classes: NDArray[np.intp], labels: Vectors, trained: NDArray[np.bool_]) -> float:
+def best_reach(sketches: Vectors, classes: Numbers, labels: Vectors, trained: NDArray[np.bool_]) -> float:
     """The factor on trained labels' cosines that leaves them no likelier to win than new ones."""
-    cosines, reaches = sketches @ labels.T, np.linspace(1, 0.5, 51)
+    cosines, reaches = sketches @ labels.T, np.linspace(1, 0.5, 26)
     likelihoods = [
         max(
             _likelihood(sharpness * cosines * np.where(trained, reach, 1), classes)
-            for sharpness in np.geomspace(5, 80, 25)
+            for sharpness in np.geomspace(8, 60, 12)
         )
         for reach in reaches
     ]
     return round(float(reaches[np.argmax(likelihoods)]), 2)
 
 
-def best_temperature(sketches: Vectors, classes: NDArray[np.intp], labels: Vectors) -> float:
-    distances, temperatures = ec_distance(sketches, labels).astype(np.float64), np.geomspace(0.02, 1, 200)
-    return round(float(max(temperatures, key=lambda t: _likelihood(-distances / t, classes))), 4)
+def best_scoring(sketches: Vectors, classes: Numbers, labels: Vectors) -> Scoring:
+    distances = ec_distance(sketches, labels).astype(np.float64)
+    temperatures = np.geomspace(0.01, 10, 200) * (distances.std(axis=1).mean() or 1)
+    temperature = float(max(temperatures, key=lambda t: _likelihood(-distances / t, classes)))
+    evidence, absent = _lists(Scoring(temperature, 0, 0, 0), distances, classes)
+    return Scoring(*(float(f"{value:.4g}") for value in (temperature, *_logistic(evidence, absent))))
 
 
-def _likelihood(logits: NDArray[np.floating], classes: NDArray[np.intp]) -> float:
+def _lists(scoring: Scoring, distances: Doubles, classes: Numbers) -> tuple[Doubles, Doubles]:
+    """Each sketch meets lists of several lengths, once with its own label and once with another in its place."""
+    rows, count = np.arange(len(classes)), distances.shape[1]
+    order = np.random.default_rng(0).random(distances.shape)
+    order[rows, classes] = -1
+    shuffled = np.take_along_axis(distances, order.argsort(axis=1), axis=1)
+    evidence, absent = [], []
+    for length in np.unique(np.geomspace(1, count - 1, 5).round().astype(int)):
+        for missing in (0, 1):
+            least = scoring.soft_least(np.sort(shuffled[:, missing : missing + length]))
+            evidence.append(np.column_stack([least, np.full_like(least, np.log(length))]))
+            absent.append(np.full_like(least, missing))
+    return np.concatenate(evidence), np.concatenate(absent)
+
+
+def _logistic(evidence: Doubles, truth: Doubles) -> Doubles:
+    """The weights and then the offset, by Newton's method."""
+    mean, deviation = evidence.mean(axis=0), evidence.std(axis=0) + 1e-9
+    x, weights = np.column_stack([(evidence - mean) / deviation, np.ones(len(truth))]), np.zeros(len(mean) + 1)
+    for _ in range(25):
+        chances = 0.5 + 0.5 * np.tanh(x @ weights / 2)
+        weights -= np.linalg.solve(
+            x.T * (chances * (1 - chances)) @ x + np.eye(len(weights)), x.T @ (chances - truth) + weights
+        )
+    return np.append(weights[:-1] / deviation, weights[-1] - weights[:-1] @ (mean / deviation))
+
+
+def _likelihood(logits: NDArray[np.floating], classes: Numbers) -> float:
     """Every class counts alike, however many sketches it has."""
-    return float((np.log(softmax(logits)[np.arange(len(classes)), classes]) / np.bincount(classes)[classes]).sum())
+    logits = logits - logits.max(axis=1, keepdims=True)
+    logs = logits[np.arange(len(classes)), classes] - np.log(np.exp(logits).sum(axis=1))
+    return float((logs / np.bincount(classes)[classes]).sum())

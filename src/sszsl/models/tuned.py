@@ -1,0 +1,130 @@
+"""SigLIP with a tower that is fine-tuned on sketches: the shipped model, and what the default recipe makes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sszsl.encoders.adapter import Adapter
+from sszsl.encoders.checkpoint import Checkpoint
+from sszsl.encoders.devices import encoder_on
+from sszsl.encoders.siglip import Siglip
+from sszsl.models import fusion
+from sszsl.models.base import LabelModel, Tensors, prefixed, under
+from sszsl.models.examples import Examples
+from sszsl.models.features import Framed, Vectors, framed, framed_photo, picture_features, unit
+from sszsl.models.head import Head
+from sszsl.models.text_cache import label_features, text_features
+from sszsl.sketch import Sketch, read_sketch
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TunedModel(LabelModel):
+    kind = "siglip"
+    encoder: Siglip  # frozen
+    sketch_encoder: Siglip
+    head: Head
+    trained_reach: float  # offsets the pull that training gave its labels
+    taught_labels: frozenset[str] = frozenset()  # those whose hints hold sketches too, which pull harder
+    known: Mapping[str, int]  # rows of the next two, by label text
+    names: Vectors
+    hints: Vectors  # what descriptions and pictures add to a name
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.head.tensors["branch"])
+
+    @property
+    def match_dimensions(self) -> int:
+        return int(self.head.tensors["match_axes"].shape[1] + self.head.tensors["sketch.layout_bias"].size)
+
+    @property
+    def batch(self) -> int:
+        return self.encoder.batch
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        return self.encoder.checkpoint
+
+    def on(self, device: str) -> TunedModel:
+        frozen, tuned = (encoder_on(encoder.checkpoint, device) for encoder in (self.encoder, self.sketch_encoder))
+        return replace(self, encoder=frozen, sketch_encoder=tuned, device=device)
+
+    def view(self, kind: str, item: Sketch, *, paths: bool, name: str) -> Framed:
+        if kind == "sketch":
+            return framed(read_sketch(item, paths=paths, name=name))
+        return framed_photo(item, paths=paths, name=name)
+
+    def _encoder(self, kind: str) -> Siglip:
+        return self.sketch_encoder if kind == "sketch" else self.encoder
+
+    def vectors(self, kind: str, views: Sequence[Framed], threads: int) -> Vectors:
+        return self.head.place(kind, picture_features(self._encoder(kind), views, threads))
+
+    def match_vectors(self, kind: str, views: Sequence[Framed], threads: int) -> Vectors:
+        found = self._encoder(kind).pictures([view.patches for view in views], threads)
+        return np.array([self.head.match(kind, view, *features) for view, features in zip(views, found, strict=True)])
+
+    def both_vectors(self, sketch: Framed, threads: int) -> tuple[Vectors, Vectors]:
+        """What `vectors` and `match_vectors` give for a sketch, from one pass of the encoder."""
+        ((pooled, tokens),) = self.sketch_encoder.pictures([sketch.patches], threads)
+        return self.head.place("sketch", unit(pooled)), self.head.match("sketch", sketch, pooled, tokens)
+
+    def example_vectors(self, kind: str, views: Sequence[Any], threads: int) -> Vectors:
+        if kind == "text":
+            return self.head.place(kind, text_features(self.encoder, views, threads))
+        return self.vectors(kind, views, threads)
+
+    def name_parts(self, texts: Sequence[str], threads: int) -> tuple[Vectors, Vectors]:
+        """Names and hints. The text encoder loads only if a label is neither known nor cached."""
+        rows = [self.known.get(text, -1) for text in texts]
+        names, hints = self.names[rows], self.hints[rows]
+        if new := [at for at, row in enumerate(rows) if row < 0]:
+            names[new] = self.head.place("label", label_features(self.encoder, [texts[at] for at in new], threads))
+            hints[new] = fusion.borrowed(names[new], self.names, self.hints)
+        return names, hints
+
+    def label_vectors(self, texts: Sequence[str], threads: int) -> Vectors:
+        names, hints = self.name_parts(texts, threads)
+        return self.head.leaning(self.head.visual(names + hints), [self._reach(text) for text in texts])
+
+    def named(self, text: str, threads: int) -> Examples:
+        name, hint = self.name_parts([text], threads)
+        return Examples().plus({"label": name + hint})
+
+    def fused(self, text: str, examples: Examples) -> Vectors:
+        return fusion.fuse(self.head, examples, self._reach(text))
+
+    def _reach(self, text: str) -> float:
+        if text in self.taught_labels:
+            return (self.trained_reach + fusion.SKETCH_REACH) / 2
+        return self.trained_reach if text in self.trained_labels else 1
+
+    def parts(self) -> tuple[dict[str, Any], Tensors]:
+        """As float16, whose rounding is far below the encoder's own."""
+        (about, tensors), adapter = super().parts(), self.sketch_encoder.checkpoint.adapter
+        assert adapter
+        own = {**adapter.tensors, **prefixed("head.", self.head.tensors), "names": self.names, "hints": self.hints}
+        about |= {"trained_reach": self.trained_reach, "taught": sorted(self.taught_labels), "known": list(self.known)}
+        return about, {**tensors, **{name: tensor.astype(np.float16, copy=False) for name, tensor in own.items()}}
+
+    @classmethod
+    def from_parts(
+        cls, about: Mapping[str, Any], tensors: Tensors, checkpoint: Checkpoint, **identity: Any
+    ) -> TunedModel:
+        adapter = Adapter({name: tensor for name, tensor in tensors.items() if name.startswith("vision_model.")})
+        return cls(
+            **identity,
+            **cls._label_fields(about, tensors),
+            encoder=Siglip(checkpoint),
+            sketch_encoder=Siglip(replace(checkpoint, adapter=adapter)),
+            head=Head({name: tensor.astype(np.float32) for name, tensor in under("head.", tensors).items()}),
+            trained_reach=about["trained_reach"],
+            taught_labels=frozenset(about["taught"]),
+            known={text: row for row, text in enumerate(about["known"])},
+            names=tensors["names"].astype(np.float32),
+            hints=tensors["hints"].astype(np.float32),
+        )

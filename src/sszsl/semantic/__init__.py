@@ -1,0 +1,1 @@
+"""What describes a class: words, cartoons, photos and text, and their fusion."""

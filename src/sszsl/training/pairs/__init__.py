@@ -1,0 +1,1 @@
+"""Learns to find the one photo that a sketch shows."""
