@@ -1,9 +1,16 @@
 """The same encoder through transformers, at 224 px in float32."""
 
+import functools
+from itertools import batched
+
 import numpy as np
 import torch
 from PIL import Image, ImageDraw
+from timing import stored
+from torch.nn.functional import normalize
 from transformers import AutoModel, AutoProcessor
+
+from sszsl.encoders.hub import prepare_hub
 
 REPOSITORY = "google/siglip2-base-patch16-224"
 PROMPTS = ("a doodle of a {}.", "a sketch of a {}.", "a simple line drawing of a {}.")
@@ -23,23 +30,42 @@ def picture(sketch):
 
 
 class Peer:
-    @torch.inference_mode()
-    def __init__(self, labels):
-        self.labels = list(labels)
+    def __init__(self, labels=()):
+        prepare_hub()
         self.model = AutoModel.from_pretrained(REPOSITORY, dtype=torch.float32)
         self.processor = AutoProcessor.from_pretrained(REPOSITORY)
-        vectors = []
-        for label in self.labels:
-            texts = [prompt.format(label.lower()) for prompt in PROMPTS]
-            tokens = self.processor(text=texts, padding="max_length", max_length=64, return_tensors="pt")
-            vectors.append(torch.nn.functional.normalize(self.model.text_model(**tokens).pooler_output).mean(0))
-        self.vectors = torch.nn.functional.normalize(torch.stack(vectors))
+        self.labels = list(labels)
+        self.vectors = self.label_vectors(self.labels) if labels else None
 
     @torch.inference_mode()
+    def label_vectors(self, labels, prompts=PROMPTS):
+        texts, parts = [prompt.format(label.lower()) for label in labels for prompt in prompts], []
+        for batch in batched(texts, 16, strict=False):
+            tokens = self.processor(text=list(batch), padding="max_length", max_length=64, return_tensors="pt")
+            parts.append(normalize(self.model.text_model(**tokens).pooler_output))
+        return normalize(torch.cat(parts).unflatten(0, (len(labels), -1)).mean(1))
+
+    @torch.inference_mode()
+    def picture_vectors(self, pictures):
+        parts = []
+        for batch in batched(pictures, 16, strict=False):
+            pixels = self.processor(images=[picture(one) for one in batch], return_tensors="pt")
+            parts.append(normalize(self.model.vision_model(**pixels).pooler_output))
+        return torch.cat(parts)
+
     def classify_many(self, sketches, k=5):
-        results = []
-        for start in range(0, len(sketches), 16):
-            pixels = self.processor(images=[picture(s) for s in sketches[start : start + 16]], return_tensors="pt")
-            scores = self.model.vision_model(**pixels).pooler_output @ self.vectors.T
-            results += [[self.labels[i] for i in row] for row in scores.topk(k).indices.tolist()]
-        return results
+        best = (self.picture_vectors(sketches) @ self.vectors.T).topk(k).indices
+        return [[self.labels[i] for i in row] for row in best.tolist()]
+
+
+@functools.cache
+def shared():
+    return Peer()
+
+
+def label_vectors(labels):
+    return stored(("peer labels", labels), lambda: shared().label_vectors(labels).numpy())
+
+
+def picture_vectors(pictures):
+    return stored(("peer pictures", pictures), lambda: shared().picture_vectors(pictures).numpy())

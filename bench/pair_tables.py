@@ -126,7 +126,7 @@ def paper_pairs(options):
         network = pool.submit(pretrained, options.data).result()
         cells = dict(zip(cases, pool.map(partial(_paper_cell, options.data, network), cases), strict=True))
     print(
-        f"Sketch-a-Net: {recipe.PRETRAINING.epochs} epochs on quickdraw/seen, and {recipe.PAPER.epochs} on each set's pairs."
+        f"Sketch-a-Net: {recipe.PRETRAINING.epochs} epochs on quickdraw/seen, and {recipe.PAPER.epochs} on pairs."
         " Acc@1/Acc@10, and the published figure in brackets.\n"
     )
     print(f"| Method | {' | '.join(SETS)} | Weights under {NEAR_ZERO} |\n|---|---|---|---|---|")
@@ -157,9 +157,8 @@ def default_pairs(options):
     for at, name in enumerate(names):
         found = {key: [100 * cell[key] for cell in cells[at * SEEDS :][:SEEDS]] for key in cells[0]}
         seeds = ", ".join(f"{value:.1f}" for value in found["acc1"])
-        print(
-            f"| {name} | {np.mean(found['acc1']):.1f} | {seeds} | {np.mean(found['acc10']):.1f} | {np.mean(found['map']):.1f} |"
-        )
+        first, tenth, precision = np.mean(list(found.values()), axis=1)
+        print(f"| {name} | {first:.1f} | {seeds} | {tenth:.1f} | {precision:.1f} |")
 
 
 def pair_time(options):

@@ -18,9 +18,17 @@ SUITES = {
     "prefilter": "search_prefilter",
     "accuracy": "classification",
     "teaching": "classification",
-    "classify": "classification",
-    "startup": "classification",
+    "retrieval": "classification",
+    "classify": "interfaces",
+    "overheads": "interfaces",
+    "page": "interfaces",
+    "photos": "interfaces",
+    "startup": "interfaces",
+}
+# These need a GPU or take long, and run only by name.
+NAMED = {
     "gpu": "search_gpu",
+    "wordnet": "classification",
     "zero_shot": "zero_shot_tables",
     "paper_pairs": "pair_tables",
     "default_pairs": "pair_tables",
@@ -40,25 +48,31 @@ AVX2 = {
 
 def run_suite(suite, options):
     """Each suite has a process of its own, and so inherits no memory or threads from the last."""
-    getattr(importlib.import_module(SUITES[suite]), suite)(options)
+    getattr(importlib.import_module((SUITES | NAMED)[suite]), suite)(options)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all but gpu)")
+    parser.add_argument(
+        "suites", nargs="*", metavar="SUITE", help=f"default: {' '.join(SUITES)}; also {' '.join(NAMED)}"
+    )
     parser.add_argument("--isa", choices=["avx2"], help="hold sszsl's search and its peers to this instruction set")
     parser.add_argument("--data", type=Path, default=os.environ.get("SSZSL_DATA"), help="default: $SSZSL_DATA")
     parser.add_argument("--only", default="", help="run only the search cases whose data's name holds this text")
     options = parser.parse_args()
-    if unknown := set(options.suites) - set(SUITES):
+    if unknown := set(options.suites) - set(SUITES | NAMED):
         parser.error(f"no such suite: {', '.join(unknown)}")
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # Either would keep NumPy off its best kernels.
         os.environ.pop(name, None)
     os.environ.update(AVX2 if options.isa else {})
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "600"  # Some peers download too, and overflow on a huge one.
 
     print(importlib.import_module("timing").machine())
-    for suite in options.suites or [name for name in SUITES if name != "gpu"]:
+    for suite in options.suites or SUITES:
         print(f"\n## {suite}", flush=True)
+        if not options.data and not (SUITES | NAMED)[suite].startswith("search"):
+            print("Needs --data.")
+            continue
         process = multiprocessing.get_context("spawn").Process(target=run_suite, args=(suite, options))
         process.start()
         process.join()

@@ -23,7 +23,7 @@ def _faiss_flat(rows):
         import faiss.contrib.torch_utils  # lets FAISS take tensors on the GPU
 
         index = faiss.GpuIndexFlatL2(faiss.StandardGpuResources(), rows.shape[1])
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         return {}
     index.add(rows)
     return {"faiss": index.search}

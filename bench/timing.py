@@ -1,5 +1,6 @@
 """Timing that is fair on a shared machine, and the lines that report it."""
 
+import hashlib
 import multiprocessing
 import platform
 import re
@@ -9,9 +10,20 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+import numpy as np
+
 from sszsl import _core, cache
 
 STORE = cache.folder() / "bench"
+
+
+def stored(key, compute):
+    """An array that is slow to compute, kept outside the repository."""
+    path = STORE / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.npy"
+    if not path.exists():
+        STORE.mkdir(parents=True, exist_ok=True)
+        np.save(path, compute())
+    return np.load(path)
 
 
 def machine():

@@ -1,4 +1,4 @@
-"""The two tables of "Deep Zero-Shot Learning for Scene Sketch", on Quick, Draw! classes that have all four modalities."""
+"""The two tables of "Deep Zero-Shot Learning for Scene Sketch", on the classes that have all four modalities."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -121,8 +121,9 @@ def zero_shot(options):
         for key, found in ranks.items():
             tops[key].append([100 * np.mean(found <= k) for k in (1, 5)])
     print(
-        f"{results[0][0]} seen and {UNSEEN} unseen classes, {SPLITS} splits, {PER_CLASS} drawings of each. SE-ResNet-50 from"
-        f" ResNet-50's weights, at {SIZE} px for {EPOCHS} epochs. Top-1/top-5, and the paper's top-1 on CMPlaces in brackets."
+        f"{results[0][0]} seen and {UNSEEN} unseen classes, {SPLITS} splits, {PER_CLASS} drawings of each."
+        f" SE-ResNet-50 from ResNet-50's weights, at {SIZE} px for {EPOCHS} epochs."
+        " Top-1/top-5, and the paper's top-1 on CMPlaces in brackets."
     )
 
     def cell(*key):

@@ -29,6 +29,8 @@ def test_labels_come_back_as_spelled(name, tmp_path):
     [
         ("a.csv", 'label,description\nokapi,"striped, shy"\ncat,\n'),
         ("a.csv", 'okapi,"striped, shy"\ncat\n'),
+        ("a.csv", 'Zoo list,\n\nlabel,description\nokapi,"striped, shy"\ncat,\n'),
+        ("a.json", '```json\n{"okapi": "striped, shy", "cat": ""}\n```\n'),
         ("a.tsv", "okapi\tstriped, shy\ncat\t\n"),
         ("a.json", '{"okapi": "striped, shy", "cat": null}'),
         ("a.json", '[{"name": "okapi", "text": ["striped, shy"]}, "cat"]'),

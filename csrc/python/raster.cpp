@@ -10,12 +10,12 @@ template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
 PYBIND11_MODULE(_raster, module) {
-  module.def("centre_lines", [](const Array<std::uint8_t>& mask) {
+  module.def("centre_lines", [](const Array<std::uint8_t>& mask, bool solids) {
     const auto height = static_cast<int>(mask.shape(0)), width = static_cast<int>(mask.shape(1));
     std::vector<float> points;
     {
       py::gil_scoped_release unlocked;
-      points = sszsl::raster::centre_lines(mask.data(), width, height);
+      points = sszsl::raster::centre_lines(mask.data(), width, height, solids);
     }
     return Array<float>({points.size() / 2, std::size_t{2}}, points.data());
   });

@@ -32,7 +32,7 @@ constexpr double kWidestStroke = 0.1;  // of the drawing's extent; anything wide
 
 }  // namespace
 
-std::vector<float> centre_lines(const std::uint8_t* mask, int width, int height) {
+std::vector<float> centre_lines(const std::uint8_t* mask, int width, int height, bool solids) {
   const int stride = width + 2;
   std::vector<std::uint8_t> grid(static_cast<std::size_t>(stride) * (height + 2));
   std::vector<int> ink, doomed;
@@ -48,7 +48,7 @@ std::vector<float> centre_lines(const std::uint8_t* mask, int width, int height)
   double outline = 0;
   for (const int p : ink) outline += !(grid[p - 1] & grid[p + 1] & grid[p - stride] & grid[p + stride]);
   const double half_width = std::min(ink.size() / outline, kWidestStroke / 2 * std::max(width, height));
-  const int passes = 2 * static_cast<int>(1.5 * half_width + 1.5);
+  const int passes = 2 * static_cast<int>((solids ? 1.5 : 4) * half_width + 1.5);
 
   for (int pass = 0; pass < passes; ++pass) {
     doomed.resize(ink.size());

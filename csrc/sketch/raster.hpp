@@ -8,8 +8,8 @@
 namespace sszsl::raster {
 
 // Thins the strokes of a mask (non-zero is ink) to their centre lines, and returns x, y for each pixel that is left.
-// Areas much wider than the typical stroke stay solid.
-std::vector<float> centre_lines(const std::uint8_t* mask, int width, int height);
+// With `solids`, areas much wider than the typical stroke stay solid.
+std::vector<float> centre_lines(const std::uint8_t* mask, int width, int height, bool solids);
 
 // Draws anti-aliased black lines with a round pen. `segments` holds x0, y0, x1, y1 for each line, in pixels.
 void draw(const float* segments, std::size_t count, float pen, std::uint8_t* canvas, int size);

@@ -1,7 +1,5 @@
 """Where sszsl keeps what it can compute again."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from contextlib import suppress

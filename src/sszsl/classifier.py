@@ -1,13 +1,11 @@
 """Names a sketch from a list of labels."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, TypeAlias, overload
+from typing import Literal, overload
 
 import numpy as np
 
@@ -24,7 +22,7 @@ from sszsl.search import Index
 from sszsl.search.arguments import as_count
 from sszsl.sketch import Sketch
 
-Labels: TypeAlias = Iterable[str] | os.PathLike[str]
+type Labels = Iterable[str] | os.PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,11 @@
 """Sketches, photos and labels to vectors."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -21,7 +19,6 @@ from sszsl.search.arguments import as_threads
 from sszsl.sketch import Sketch, each_sketch, is_collection
 
 Encode = Callable[[Sequence[View], int], Vectors]
-T = TypeVar("T")
 
 
 def embed(
@@ -53,7 +50,7 @@ def search_device(model: Model, device: str) -> str:
     return "cpu" if device == "auto" and model.batch == 1 else device
 
 
-def without_errors(results: Iterable[T | SketchError]) -> list[T]:
+def without_errors[T](results: Iterable[T | SketchError]) -> list[T]:
     kept = []
     for result in results:
         if isinstance(result, SketchError):
@@ -62,7 +59,7 @@ def without_errors(results: Iterable[T | SketchError]) -> list[T]:
     return kept
 
 
-def as_asked(results: Iterable[T | SketchError], errors: str) -> list[T] | list[T | SketchError]:
+def as_asked[T](results: Iterable[T | SketchError], errors: str) -> list[T] | list[T | SketchError]:
     if errors not in ("raise", "return"):
         raise ValueError(f"errors is {errors!r}, but must be 'raise' or 'return'.")
     return without_errors(results) if errors == "raise" else list(results)

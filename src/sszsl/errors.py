@@ -1,7 +1,5 @@
 """The exceptions that sszsl adds to the built-in ones."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 Reason = Literal["unreadable", "blank", "limit"]

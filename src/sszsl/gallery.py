@@ -1,7 +1,5 @@
 """Finds photos by sketch."""
 
-from __future__ import annotations
-
 import logging
 import os
 import time
@@ -10,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -27,7 +25,7 @@ from sszsl.search import Index
 from sszsl.search.arguments import as_count
 from sszsl.sketch import Sketch
 
-Keys: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+type Keys = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 FIRST_SAVE, SAVING_SHARE = 2.0, 0.03  # seconds to the first checkpoint, and the share of the time that later ones take
 
 _log = logging.getLogger("sszsl")

@@ -1,7 +1,5 @@
 """Photos on their way into a gallery: which there are, which have changed, and which are gone."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sized
@@ -96,7 +94,7 @@ def stamped(item: Sketch, key: str | None, paths: bool) -> Photo:
     path = os.path.abspath(os.fsdecode(item))
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return Photo(key, path, "unknown", "")
     return Photo(key, path, f"{status.st_size}@{status.st_mtime_ns}", "")
 

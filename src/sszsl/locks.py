@@ -1,13 +1,10 @@
 """A lock for each object, which neither `fork` nor `pickle` ever finds held."""
 
-from __future__ import annotations
-
 import os
 import threading
-from typing import Any, TypeVar
+from typing import Any, Self
 from weakref import WeakSet
 
-L = TypeVar("L", bound="Locked")
 _owners: WeakSet[Locked] = WeakSet()
 _held: list[Locked] = []
 _registry = threading.RLock()
@@ -16,7 +13,7 @@ _registry = threading.RLock()
 class Locked:
     _lock: threading.RLock
 
-    def __new__(cls: type[L], *arguments: Any, **options: Any) -> L:
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
         self = super().__new__(cls)
         self._lock = threading.RLock()
         with _registry:

@@ -1,7 +1,5 @@
 """Labels and descriptions, as people write them."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -19,6 +17,8 @@ _PLACES_PATH = re.compile(r"/?([a-z])/(\1[\w/-]*)(?: \d+)?")  # /a/arena/hockey 
 _PLACES = frozenset(place.lower() for place in PLACES)
 _LABEL_COLUMNS = ("label", "labels", "name", "names", "class", "classes", "category", "categories")
 _TEXT_COLUMNS = ("text", "description", "definition", "gloss")
+# Whatever stands above such a line is a title.
+_HEADER = re.compile(rf"(?im)^[\" ]*({'|'.join(_LABEL_COLUMNS)})[\" ]*[,;\t][\" ]*({'|'.join(_TEXT_COLUMNS)})\b")
 
 Descriptions = dict[str, list[str]]  # by label
 
@@ -90,7 +90,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def read_labels(path: str | os.PathLike[str]) -> Descriptions:
     """Labels and any descriptions of them, from JSON, from CSV or TSV, or from text with a label on each line."""
-    text, suffix = read_text(path), Path(path).suffix.lower()
+    text, suffix = re.sub(r"(?m)^```\w*$", "", read_text(path)), Path(path).suffix.lower()  # as pasted from a chat
     try:
         if suffix == ".json" or (suffix not in (".csv", ".tsv") and re.match(r'\s*[\[{]\s*["\[{]', text)):
             rows = _json_rows(json.loads(text))
@@ -130,6 +130,7 @@ def _record(fields: dict[str, Any]) -> tuple[str, Any]:
 
 
 def _table_rows(text: str) -> list[tuple[str, Any]]:
+    text = text[header.start() :] if (header := _HEADER.search(text, 0, 4096)) and not text.startswith("sep=") else text
     text = text.lstrip("\n")
     if stated := re.match(r"sep=(.)\n", text):  # as Excel writes
         text = text[stated.end() :]

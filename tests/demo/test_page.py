@@ -9,7 +9,7 @@ from pictures import EXAMPLES, HOUSE, shape
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-expect.set_options(timeout=60_000)  # A new label may have to wait for the text encoder.
+expect.set_options(timeout=30_000)  # A new label may have to wait for the text encoder.
 
 
 @pytest.fixture(scope="module")

@@ -86,7 +86,8 @@ def test_a_killed_run_resumes_to_the_model_of_a_whole_one(tmp_path, monkeypatch)
     assert evaluate(whole, tmp_path / "data")["top1"] > 0.9
     assert sorted(path.name for path in (tmp_path / "model").iterdir()) == ["head.safetensors", "model.json"]
     assert "test_train" not in (tmp_path / "model" / "model.json").read_text()
-    script = f"import sys, sszsl; print(sszsl.classify({shape('square')}, model=sys.argv[1])[0].label, 'torch' in sys.modules)"
+    script = f"import sys, sszsl; best = sszsl.classify({shape('square')}, model=sys.argv[1])[0]"
+    script += "; print(best.label, 'torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"], text=True).split() == [
         "square",
         "False",
@@ -168,7 +169,10 @@ def test_pairs_train_a_model_for_a_gallery(recipe, tmp_path, monkeypatch):
         Classifier(model=model)
 
 
-def test_the_pair_loss_teaches_a_mapping_that_likeness_cannot_give():
+def test_the_pair_loss_teaches_a_mapping_that_likeness_cannot_give(monkeypatch):
+    from sszsl.training.pairs import recipe
+
+    monkeypatch.setattr(recipe, "DEFAULT", replace(recipe.DEFAULT, whitening=0))  # which would learn them by heart
     wrong = [(polygon(seed), painted(polygon(seed + 1))) for seed in range(5)]
     before, after = (
         evaluate(train(wrong, encoder=small_network(), size=32, epochs=epochs), wrong)["acc1"] for epochs in (0, 150)

@@ -1,7 +1,5 @@
 """The `sszsl` command. Results go to stdout; progress and errors go to stderr."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import logging

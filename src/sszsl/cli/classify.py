@@ -1,7 +1,5 @@
 """Name the sketches in files and folders."""
 
-from __future__ import annotations
-
 import json
 from argparse import ArgumentParser, Namespace
 

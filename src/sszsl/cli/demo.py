@@ -1,7 +1,5 @@
 """Serve a page to draw on, to this machine only."""
 
-from __future__ import annotations
-
 import socket
 from argparse import ArgumentParser, Namespace
 

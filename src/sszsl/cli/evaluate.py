@@ -1,7 +1,5 @@
 """Measure a model on classes of sketches, or on sketch-photo pairs."""
 
-from __future__ import annotations
-
 import json
 from argparse import ArgumentParser, Namespace
 

@@ -1,7 +1,5 @@
 """Build a gallery of a folder's photos, or bring one up to date."""
 
-from __future__ import annotations
-
 import json
 import os
 from argparse import ArgumentParser, Namespace

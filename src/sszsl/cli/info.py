@@ -1,7 +1,5 @@
 """Show the version, instruction set, devices and model cache."""
 
-from __future__ import annotations
-
 import json
 from argparse import ArgumentParser, Namespace
 

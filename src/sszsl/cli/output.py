@@ -1,7 +1,5 @@
 """Users' text on a terminal."""
 
-from __future__ import annotations
-
 import logging
 import re
 import sys

@@ -1,7 +1,5 @@
 """Find the photos of a gallery that match a sketch."""
 
-from __future__ import annotations
-
 import json
 import os
 from argparse import ArgumentParser, Namespace

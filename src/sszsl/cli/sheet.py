@@ -1,7 +1,5 @@
 """A picture of sketches beside their matches."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Iterator

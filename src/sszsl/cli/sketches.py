@@ -1,7 +1,5 @@
 """The sketches that a command was given, each with its result."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

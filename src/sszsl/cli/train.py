@@ -1,7 +1,5 @@
 """Train a model on classes of sketches, on their features, or on sketch-photo pairs."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -44,7 +42,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from sszsl.training.recipes import train
 
-    given: dict[str, Any] = vars(options) | {name: labels_or_file(getattr(options, name), f"--{name}") for name in ("seen", "unseen")}
+    given: dict[str, Any] = vars(options) | {
+        name: labels_or_file(getattr(options, name), f"--{name}") for name in ("seen", "unseen")
+    }
     train(**{name: value for name, value in given.items() if value is not None and name != "run"})
     print(plain(options.output))
     return 0

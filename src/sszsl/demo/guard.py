@@ -1,7 +1,5 @@
 """Keeps other sites' pages away from the server, which any of them can address."""
 
-from __future__ import annotations
-
 import re
 
 from starlette.datastructures import Headers, MutableHeaders

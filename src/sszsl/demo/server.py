@@ -1,7 +1,5 @@
 """The page's server. It keeps what the page teaches until it stops, and stores nothing."""
 
-from __future__ import annotations
-
 import io
 import json
 import os
@@ -117,7 +115,7 @@ def application(
     def photo(token: str) -> Response:
         try:
             picture = read_picture(paths[token], THUMBNAIL)
-        except (KeyError, SketchError):
+        except KeyError, SketchError:
             return _json({"error": "There is no such photo."}, 404)
         picture.thumbnail((THUMBNAIL, THUMBNAIL))
         picture.save(file := io.BytesIO(), "JPEG", quality=88, comment=b"")

@@ -1,7 +1,5 @@
 """What fine-tuning changed in a checkpoint."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,5 +25,5 @@ class Adapter:
     def apply(self, name: str, tensor: NDArray[np.float32]) -> NDArray[np.float32]:
         if f"{name}.up" in self.tensors:
             up, down = (self.tensors[f"{name}.{part}"].astype(np.float32) for part in ("up", "down"))
-            return tensor + up @ down
+            return np.asarray(tensor + up @ down, np.float32)
         return np.asarray(self.tensors.get(name, tensor), np.float32)

@@ -1,7 +1,5 @@
 """A pretrained model's files, from the Hugging Face hub or from a folder that holds a copy."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ from safetensors import safe_open
 
 from sszsl import cache
 from sszsl.encoders.adapter import Adapter
+from sszsl.encoders.hub import prepare_hub
 
 WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.model"
 HEAD_WIDTH, EPSILON = 64, 1e-6  # of SigLIP's attention heads and layer norms
@@ -35,6 +34,7 @@ class Checkpoint:
             return self.folder / name
         from huggingface_hub import hf_hub_download
 
+        prepare_hub()
         try:
             return Path(hf_hub_download(self.repository, name, revision=self.revision))
         except Exception as error:  # The hub's client passes on its HTTP library's exceptions.
@@ -59,10 +59,8 @@ class Checkpoint:
         marker = f"verified-{hashlib.sha256(state.encode()).hexdigest()[:24]}"
         if (cache.folder() / marker).exists():
             return
-        digest = hashlib.sha256()
         with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
+            digest = hashlib.file_digest(file, "sha256")
         if digest.hexdigest() != self.sha256:
             raise ValueError(f"{path} is damaged, or is not the weights of {self.repository}. Download it again.")
         cache.store(marker, b"")

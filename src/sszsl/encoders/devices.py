@@ -1,7 +1,5 @@
 """Chooses where the image encoder runs."""
 
-from __future__ import annotations
-
 from importlib.util import find_spec
 from pathlib import Path
 

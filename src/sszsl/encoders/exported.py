@@ -1,7 +1,5 @@
 """A trained network as an ONNX graph, which runs with no torch and none of its author's code."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Mapping

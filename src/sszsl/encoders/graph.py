@@ -5,8 +5,6 @@ which spreads those channels over all of them, and the rotation folds into the w
 Scales are fixed or per token, so a result never depends on the rest of its batch.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -66,7 +64,7 @@ def _rotation(size: int) -> Matrix:
 
 
 def _rotate_groups(weight: Matrix, rotation: Matrix) -> Matrix:
-    return (weight.reshape(-1, len(rotation)) @ rotation).reshape(weight.shape)
+    return np.asarray(weight.reshape(-1, len(rotation)) @ rotation, np.float32).reshape(weight.shape)
 
 
 class _Tower:
@@ -171,5 +169,5 @@ class _Tower:
     def _product(self, codes: str, step: float, weight: Matrix, *bias: Matrix) -> str:
         scale = np.maximum(np.abs(weight).max(axis=1), 1e-20) / np.float32(WEIGHT_LIMIT)
         rounded = np.rint(weight.T / scale).astype(np.int8)
-        operands = (codes, rounded, np.float32(step), scale, np.uint8(128), "", *bias)
+        operands: tuple[Any, ...] = (codes, rounded, np.float32(step), scale, np.uint8(128), "", *bias)
         return self.op("MatMulIntegerToFloat", *operands, domain="com.microsoft")

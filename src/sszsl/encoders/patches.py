@@ -1,7 +1,5 @@
 """A picture as the 16 x 16 patches that the image tower reads."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

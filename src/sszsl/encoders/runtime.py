@@ -1,7 +1,5 @@
 """Runs a compiled graph, which is built once and kept in the cache."""
 
-from __future__ import annotations
-
 import os
 import threading
 import zlib

@@ -1,7 +1,5 @@
 """Pixels and text to vectors, with a SigLIP checkpoint on ONNX Runtime."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from functools import cached_property

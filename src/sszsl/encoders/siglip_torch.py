@@ -3,8 +3,6 @@
 Texts stay with the int8 tower, so that a label has one vector everywhere.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -36,7 +34,7 @@ class TorchSiglip(Siglip):
 
 
 def padded(pictures: Sequence[Patches]) -> Padded:
-    longest, channels = np.max([picture.pixels.shape[:2] for picture in pictures], axis=0)
+    longest, channels = (max(picture.pixels.shape[axis] for picture in pictures) for axis in (0, 1))
     pixels = np.zeros((len(pictures), longest, channels, PATCH * PATCH), np.uint8)
     places = np.full((len(pictures), longest), -1)
     for row, picture in enumerate(pictures):
@@ -104,7 +102,8 @@ class Tower:
 
         inputs = (get("head.probe").expand(len(tokens), -1, -1), tokens, tokens)
         projections = (get(f"head.attention.in_proj_{part}").chunk(3) for part in ("weight", "bias"))
-        x = dense(attend(*map(functional.linear, inputs, *projections)), "head.attention.out_proj")[:, 0].float()
+        parts = (functional.linear(*part) for part in zip(inputs, *projections, strict=True))
+        x = dense(attend(*parts), "head.attention.out_proj")[:, 0].float()
         return x + mlp(norm(x, "head.layernorm"), "head.mlp"), tokens
 
 

@@ -1,7 +1,5 @@
 """What every kind of model offers."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -10,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +20,6 @@ from sszsl.models.scoring import Scoring
 from sszsl.sketch import Sketch, is_single
 
 Tensors = Mapping[str, NDArray[Any]]
-M = TypeVar("M", bound="Model")
 View = Any  # what a model's encoder is to see of a picture
 
 
@@ -52,7 +49,7 @@ class Model(ABC):
         """The pretrained files that it needs beside its own."""
         return None
 
-    def on(self: M, device: str) -> M:
+    def on(self, device: str) -> Self:
         """The same model with its encoders on a device, if they can run there."""
         return self
 

@@ -1,7 +1,5 @@
 """Safetensors has no checksum of its own."""
 
-from __future__ import annotations
-
 import zlib
 
 from sszsl.models.base import Tensors

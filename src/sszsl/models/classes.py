@@ -1,7 +1,5 @@
 """A saved classifier: one safetensors file, alone or in a folder with its model."""
 
-from __future__ import annotations
-
 import json
 import os
 from dataclasses import dataclass
@@ -66,7 +64,7 @@ def read_classes(path: Path, model: folder.ModelLike) -> Classes:
         tensors = load(data)
         checksum, about = tensors.pop("checksum"), json.loads(tensors["about"].tobytes())
         newer, sound = about["format"] > FORMAT, checksum.tolist() == [checksum_of(tensors)]
-    except (KeyError, TypeError, ValueError, SafetensorError):
+    except KeyError, TypeError, ValueError, SafetensorError:
         newer = sound = False
     if newer:
         raise ValueError(f"{path} has format {about['format']}, which is newer than this release reads. Upgrade sszsl.")

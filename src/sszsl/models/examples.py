@@ -1,9 +1,9 @@
 """What a class was taught, with none of the pictures."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from sszsl.models.features import Vectors
 

@@ -1,7 +1,5 @@
 """What the SigLIP towers see of pictures and text, and what they make of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A model's folder, which holds model.json and head.safetensors, and the folders that ship."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -11,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
@@ -31,7 +29,7 @@ SHIPPED = Path(__file__).with_name("shipped")
 ABOUT, TENSORS = "model.json", "head.safetensors"
 KINDS: dict[str, type[Model]] = {"siglip": TunedModel, "zero-shot": ZeroShotModel, "pairs": PairModel}
 
-ModelLike: TypeAlias = Model | str | os.PathLike[str] | None
+type ModelLike = Model | str | os.PathLike[str] | None
 
 
 def open_model(model: ModelLike) -> Model:

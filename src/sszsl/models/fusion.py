@@ -1,7 +1,5 @@
 """A class's vector in the SigLIP towers' space, from its name and from any examples of it."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sszsl.models.examples import Examples
@@ -39,4 +37,5 @@ def borrowed(names: Vectors, known_names: Vectors, hints: Vectors) -> Vectors:
     cosines = batch_product(names, known_names.T)
     nearest = cosines.max(axis=1, keepdims=True)
     weights = np.exp(BORROWING_SHARPNESS * (cosines - nearest))
-    return batch_product(weights * np.interp(nearest, BORROWING, (0, 1)) / weights.sum(axis=1, keepdims=True), hints)
+    weights *= np.interp(nearest, BORROWING, (0, 1)) / weights.sum(axis=1, keepdims=True)
+    return batch_product(weights, hints)

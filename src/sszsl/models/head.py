@@ -1,7 +1,5 @@
 """Brings the SigLIP towers' features of every kind into one space."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

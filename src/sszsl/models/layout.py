@@ -1,7 +1,5 @@
 """Where things are in a picture: its patches' features, pooled over a coarse grid on its subject."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sszsl.encoders.patches import SIDE

@@ -1,7 +1,5 @@
 """A network that was trained on sketch-photo pairs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any

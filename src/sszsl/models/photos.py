@@ -1,7 +1,5 @@
 """A saved gallery: an index file, with JSON attached that names the model and each row's photo."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Distances to chances."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

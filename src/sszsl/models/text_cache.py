@@ -1,12 +1,12 @@
 """The features of labels and descriptions, computed once and kept on disk."""
 
-from __future__ import annotations
-
 import hashlib
 import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from itertools import batched
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def label_features(encoder: Siglip, texts: Sequence[str], threads: int) -> Vecto
 def text_features(encoder: Siglip, texts: Sequence[str], threads: int, *, labels: Sequence[str] = ()) -> Vectors:
     """A text that is longer than the encoder reads is the mean of its pieces, unless it prompts one of `labels`.
 
-    An interrupted call loses at most a checkpoint. The cache holds hashes of the texts, not the texts.
+    An interrupted call loses at most a checkpoint for each thread. The cache holds hashes of the texts, not the texts.
     """
     keys = {text: hashlib.sha256(ascii((encoder.key, text)).encode()).digest() for text in texts}
     found = _read(keys) if keys else {}
@@ -36,11 +36,19 @@ def text_features(encoder: Siglip, texts: Sequence[str], threads: int, *, labels
     if missing := list(pieces):
         from tqdm import tqdm
 
-        with tqdm(desc="Embedding text", total=len(missing), delay=2, disable=None, leave=False) as bar:
-            for start in range(0, len(missing), CHECKPOINT):
-                part = missing[start : start + CHECKPOINT]
-                found.update(zip(part, _encode(encoder, [pieces[text] for text in part], threads), strict=True))
-                _write({keys[text]: found[text].tobytes() for text in part})
+        # A checkpoint for each thread is faster than all threads on each.
+        parts = list(batched(missing, CHECKPOINT, strict=False))
+        workers = threads if len(parts) >= 2 * threads else 1
+
+        def embed(part: Sequence[str]) -> Vectors:
+            vectors = _encode(encoder, [pieces[text] for text in part], threads // workers)
+            _write({keys[text]: vector.tobytes() for text, vector in zip(part, vectors, strict=True)})
+            return vectors
+
+        bar = tqdm(desc="Embedding text", total=len(missing), delay=2, disable=None, leave=False)
+        with bar, ThreadPoolExecutor(workers) as pool:
+            for part, vectors in zip(parts, pool.map(embed, parts, buffersize=workers), strict=True):
+                found.update(zip(part, vectors, strict=True))
                 bar.update(len(part))
     return np.array([found[text] for text in texts], np.float32)
 

@@ -1,7 +1,5 @@
 """SigLIP with a tower that is fine-tuned on sketches: the shipped model, and what the default recipe makes of it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The zero-shot paper's model: a visual branch, and a semantic branch on up to four modalities."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,17 +1,15 @@
 """Whatever callers pass, as the plain arrays and counts that the native code takes."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats: TypeAlias = NDArray[np.float32]
-Ids: TypeAlias = NDArray[np.int64]
-IdsLike: TypeAlias = ArrayLike | Iterable[int]
+type Floats = NDArray[np.float32]
+type Ids = NDArray[np.int64]
+type IdsLike = ArrayLike | Iterable[int]
 DLPACK_CUDA = 2
 _FLOAT32 = np.dtype(np.float32)
 

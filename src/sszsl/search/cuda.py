@@ -1,7 +1,5 @@
 """Search on a GPU. Arrays that are there already pass in and out through DLPack."""
 
-from __future__ import annotations
-
 import sys
 from functools import cache
 from importlib import import_module

@@ -1,7 +1,5 @@
 """All-pairs distances."""
 
-from __future__ import annotations
-
 from typing import cast
 
 from numpy.typing import ArrayLike

@@ -1,7 +1,5 @@
 """Nearest rows by Euclidean-cosine distance."""
 
-from __future__ import annotations
-
 import os
 from typing import TYPE_CHECKING, Any
 

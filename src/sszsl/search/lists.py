@@ -1,7 +1,5 @@
 """A FAISS inverted index over an Index's rows: its choice, its training and its tuning."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Iterator

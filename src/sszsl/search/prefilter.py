@@ -1,7 +1,5 @@
 """Keeps a FAISS index in step with an Index, and asks it for candidates."""
 
-from __future__ import annotations
-
 import io
 import json
 import os

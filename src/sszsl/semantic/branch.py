@@ -3,8 +3,6 @@
 It is written on operators that NumPy and torch share, so that the same lines train and run.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The W modality: a class name's word vector."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -51,7 +49,9 @@ def _load(path: str) -> Any:
         from gensim.models import KeyedVectors, fasttext
         from gensim.utils import open as open_compressed
     except ImportError as error:
-        raise ImportError('Word vectors need gensim: pip install "sszsl[words]"') from error
+        raise ImportError(
+            "Files of word vectors need gensim. In sszsl's checkout, run tools/install-gensim."
+        ) from error
 
     path = os.path.abspath(path)  # gensim would fetch a URL
     with open_compressed(path, "rb") as file:

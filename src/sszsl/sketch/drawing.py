@@ -1,7 +1,5 @@
 """The normal form of a sketch: centre lines, free of position, scale, colour and pen."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

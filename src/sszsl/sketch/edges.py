@@ -1,7 +1,5 @@
 """A photo or a cartoon as a line drawing."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter

@@ -1,7 +1,5 @@
 """Files of many drawings: Quick, Draw!'s ndjson, .bin and .npy, and sketch-rnn's .npz."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import os

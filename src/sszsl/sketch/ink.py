@@ -1,7 +1,5 @@
 """A picture to the centre lines of its ink."""
 
-from __future__ import annotations
-
 from functools import reduce
 
 import numpy as np
@@ -17,6 +15,7 @@ TRACE_SIZE = 448  # twice the largest rendering, so that the pixel grid leaves n
 FAINTEST = 14  # grey levels between paper and ink, below which a page is blank
 COARSEST_GRAIN = 8.0  # grey levels
 INK_LEVEL = 0.38  # of the strongest contrast
+TINY, TINY_LEVEL = 40, 0.58  # pixels across a drawing such as a 28 x 28 bitmap, and its ink level
 DEEPEST_SHADOW = 0.35  # of the brightest paper; a darker area is solid ink
 CELLS, CLOSING = 32, 3  # the paper is estimated on a grid, across marks up to 2 * CLOSING cells wide
 
@@ -39,14 +38,16 @@ def ink_segments(image: Image.Image, name: str) -> NDArray[np.float32]:
     ink = levels > level
     rows, columns = (np.flatnonzero(ink.any(axis=axis)).tolist() for axis in (1, 0))
     crop = Image.fromarray(levels).crop((columns[0] - 1, rows[0] - 1, columns[-1] + 2, rows[-1] + 2))
-    scale = TRACE_SIZE / max(crop.size)
+    scale, tiny = TRACE_SIZE / max(crop.size), max(crop.size) <= TINY
     size = (max(1, round(crop.width * scale)), max(1, round(crop.height * scale)))
     if scale < 1:  # Thresholding comes first, or a hairline would fade away.
         hard = crop.point([255 * (value > level) for value in range(256)])
         mask = np.asarray(hard.resize(size, Image.Resampling.BOX)) > min(127 * scale, 64)
+    elif tiny:  # Neighbouring strokes touch, and only their ridges tell them apart.
+        mask = np.asarray(crop.resize(size, Image.Resampling.BICUBIC)) > max(level, TINY_LEVEL * peak)
     else:
         mask = np.asarray(crop.resize(size, Image.Resampling.BILINEAR)) > level
-    points = _raster.centre_lines(mask.view(np.uint8))
+    points = _raster.centre_lines(mask.view(np.uint8), not tiny)
     if not len(points):
         raise SketchError(f"{name} has no ink, only a few stray specks.", "blank")
     return np.stack([points, points], axis=1)
@@ -94,7 +95,7 @@ def _contrast(image: Image.Image, light_ink: bool) -> Image.Image:
 
 def _ink_is_light(image: Image.Image) -> bool:
     """Ink is the rare extreme, so it skews the differences from the local mean to its own side."""
-    small = image.reduce(1 + max(image.size) // 192).convert("F")
+    small = image.reduce(1 + max(image.size) // 128).convert("F")
     local = small.resize((4, 4), Image.Resampling.BOX).resize(small.size, Image.Resampling.BILINEAR)
     differences = np.asarray(small) - np.asarray(local)
     return bool((differences * differences * differences).sum() > 0)
@@ -106,6 +107,8 @@ def _paper(band: Image.Image) -> Image.Image:
     cells = np.asarray(band.reduce(cell))
     # The extra cell of erosion keeps the estimate on the dark side of a shadow's edge.
     closed = _spread(_spread(cells, CLOSING, np.maximum), CLOSING + 1, np.minimum)
+    if closed.min() == cells.max():  # as on a screen
+        return Image.new("L", band.size, int(cells.max()))
     paper = Image.fromarray(np.maximum(closed, np.uint8(DEEPEST_SHADOW * cells.max())))
     return paper.resize(band.size, Image.Resampling.BILINEAR, (0, 0, band.width / cell, band.height / cell))
 

@@ -1,7 +1,5 @@
 """The drawings in a NumPy file. sketch-rnn's are pickled, and nothing that a pickle names is ever called."""
 
-from __future__ import annotations
-
 import io
 import math
 import pickletools

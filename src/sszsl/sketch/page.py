@@ -1,7 +1,5 @@
 """What a photo of paper shows beside the drawing: the desk around the page, and the lines that it is ruled with."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
@@ -54,6 +52,15 @@ def _crosses_many(levels: Levels, floor: int) -> bool:
     return sum(len(_starts(probe)) >= FEWEST_RULES for probe in probes) >= 4
 
 
+def _sharpest(slopes: NDArray[np.float64], marks: NDArray[np.bool_], xs: NDArray[np.intp]) -> float:
+    """The slope along which the marks in the columns at `xs` fall on the fewest lines."""
+    ys, at = np.nonzero(marks)
+    lines = len(marks) + 2 * xs[-1]
+    firsts = np.arange(len(slopes))[:, None] * lines + xs[-1] - np.rint(slopes[:, None] * xs).astype(int)
+    counts = np.bincount((firsts[:, at] + ys).ravel(), minlength=len(slopes) * lines).reshape(len(slopes), -1)
+    return float(slopes[np.einsum("ij,ij->i", counts, counts).argmax()])
+
+
 def _cleared(levels: Levels, floor: int, fewest: int) -> Levels | None:
     """Without the straight lines that cross the whole page from left to right, or None if there are too few."""
     height, width = levels.shape
@@ -63,14 +70,8 @@ def _cleared(levels: Levels, floor: int, fewest: int) -> Levels | None:
     inked = np.flatnonzero((columns > floor).any(axis=0))
     if len(inked) < 60:
         return None
-    ys, at = np.nonzero(columns > floor)
-
-    def sharpness(slope: float) -> int:
-        counts = np.bincount(ys + width - np.rint(slope * xs[at]).astype(int))
-        return int(counts @ counts)
-
-    slope = max(np.linspace(-STEEPEST, STEEPEST, 73), key=sharpness)
-    slope = max(slope + np.linspace(-0.005, 0.005, 21), key=sharpness)
+    slope = _sharpest(np.linspace(-STEEPEST, STEEPEST, 73), columns[:, ::4] > floor, xs[::4])
+    slope = _sharpest(slope + np.linspace(-0.005, 0.005, 21), columns > floor, xs)
     drop = np.rint(slope * np.arange(width)).astype(int)
     rows = np.arange(-drop.max(), height - drop.min())[:, None] + drop[xs]
     inside = (rows >= 0) & (rows < height)

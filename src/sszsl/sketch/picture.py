@@ -1,7 +1,5 @@
 """Files, bytes, images and arrays to an upright 8-bit picture."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Iterator

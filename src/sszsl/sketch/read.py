@@ -1,12 +1,10 @@
 """Tells the kinds of input apart."""
 
-from __future__ import annotations
-
 import base64
 import os
 from collections.abc import Mapping
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
 import numpy as np
@@ -21,7 +19,7 @@ from sszsl.sketch.picture import MAX_BYTES, decode, file_bytes, flatten, from_ar
 from sszsl.sketch.strokes import offset_strokes, stroke_segments
 from sszsl.sketch.svg import is_svg
 
-Sketch: TypeAlias = Any  # a path, bytes, a PIL image, an array or tensor, or strokes; docs/inputs.md lists them all
+type Sketch = Any  # a path, bytes, a PIL image, an array or tensor, or strokes; docs/inputs.md lists them all
 _PATH = (str, os.PathLike)
 _ENCODED = (*_PATH, bytes, bytearray, memoryview, Image.Image)
 

@@ -1,8 +1,6 @@
 """Strokes to line segments."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from operator import length_hint
 from typing import Any
 
@@ -51,7 +49,10 @@ def _as_points(arrays: list[NDArray[np.float64]]) -> list[NDArray[np.float64]] |
 def _numbers(stroke: Any) -> NDArray[np.float64]:
     if isinstance(stroke, list) and stroke and isinstance(stroke[0], dict):
         stroke = [[point["x"] for point in stroke], [point["y"] for point in stroke]]
-    if isinstance(stroke, list | tuple | np.ndarray) and max(len(stroke), length_hint(next(iter(stroke), 0))) > MAX_POINTS:
+    if (
+        isinstance(stroke, list | tuple | np.ndarray)
+        and max(len(stroke), length_hint(next(iter(stroke), 0))) > MAX_POINTS
+    ):
         raise OverflowError
     return np.asarray(stroke, np.float64)
 

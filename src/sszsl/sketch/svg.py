@@ -1,7 +1,5 @@
 """SVG to pixels, through resvg, which is handed nothing that names a file or a URL."""
 
-from __future__ import annotations
-
 import base64
 import io
 import re

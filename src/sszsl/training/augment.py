@@ -1,7 +1,5 @@
 """Other drawings of the same thing: stroke removal and deformation (Yu et al. 2016)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Settings that only classes outside the training can show. Each maximises the likelihood of the true answers."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """A plot of which classes are taken for which."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

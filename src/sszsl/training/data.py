@@ -1,7 +1,5 @@
 """Finds the classes, side pictures and pairs in a data set as it was distributed."""
 
-from __future__ import annotations
-
 import logging
 import os
 import re

@@ -1,7 +1,5 @@
 """Measures a model on classes of sketches, or on sketch-photo pairs."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Precomputed features, with a matrix for each modality."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass

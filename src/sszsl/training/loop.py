@@ -1,7 +1,5 @@
 """The training loop of every recipe."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Pretrained backbones behind one interface, and their way into a model's folder."""
 
-from __future__ import annotations
-
 import copy
 import io
 import logging
@@ -14,6 +12,7 @@ import torch
 from torch import nn
 
 from sszsl.encoders.exported import Exported
+from sszsl.encoders.hub import prepare_hub
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PAPER_BACKBONE = "seresnet50"
@@ -48,6 +47,7 @@ def backbone(encoder: Any, size: int | None) -> tuple[Pixels, Any, int]:
 def _pretrained(name: str, size: int | None) -> Any:
     import timm
 
+    prepare_hub()
     if name == STAND_IN:
         return _with_open_gates(timm.create_model(PAPER_BACKBONE, num_classes=0), _pretrained("resnet50.a1_in1k", size))
     name = name.removeprefix("timm/")

@@ -1,7 +1,5 @@
 """Sketches with the photos that they show."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`train`: checks what was asked for, and picks the recipe."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """One training run: its seed, its device, and what it has finished so far."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import pickle

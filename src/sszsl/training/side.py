@@ -1,7 +1,5 @@
 """What describes the classes, beside their sketches: words, cartoons, photos and text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

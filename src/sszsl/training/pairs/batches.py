@@ -1,7 +1,5 @@
 """Batches of pairs, no two of which share a photo."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -3,8 +3,6 @@
 Each loss takes squared distances (sketches, photos) with the true pairs on the diagonal.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

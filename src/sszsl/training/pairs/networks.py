@@ -1,13 +1,12 @@
 """Networks that sketches and photos share. Each gives unit vectors."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import torch
 from torch import nn
 from torch.nn import functional
 
+from sszsl.encoders.hub import prepare_hub
 from sszsl.training.networks import Pixels, backbone
 
 DINO = "facebook/dinov2-small"
@@ -64,10 +63,10 @@ class _Grey(nn.Module):  # type: ignore[misc]
 class Gridded(nn.Module):  # type: ignore[misc]
     """A pretrained encoder's patch features, under attention and pooled to a grid, which keeps the layout."""
 
-    def __init__(self, encoder: Any, size: int, grid: int, depth: int) -> None:
+    def __init__(self, encoder: Any, size: int, grid: int) -> None:
         super().__init__()
         self.encoder: Any
-        self.pixels, self.encoder = (Pixels(), _Dino(size, depth)) if encoder == DINO else backbone(encoder, size)[:2]
+        self.pixels, self.encoder = (Pixels(), _Dino(size)) if encoder == DINO else backbone(encoder, size)[:2]
         with torch.no_grad():
             _, channels, height, width = self.eval()._map(torch.zeros(1, size, size)).shape
         self.attention = Attention(channels)
@@ -92,15 +91,16 @@ class Gridded(nn.Module):  # type: ignore[misc]
 
 
 class _Dino(nn.Module):  # type: ignore[misc]
-    """The first blocks of DINOv2, with its positions resized once."""
+    """DINOv2, with its positions resized once."""
 
-    def __init__(self, size: int, depth: int) -> None:
+    def __init__(self, size: int) -> None:
         from transformers import AutoModel
 
         super().__init__()
+        prepare_hub()
         model = AutoModel.from_pretrained(DINO)
         self.patches, self.norm = model.embeddings.patch_embeddings.projection, model.layernorm
-        self.blocks = model.encoder.layer[:depth]
+        self.blocks = model.encoder.layer
         with torch.no_grad():
             tokens = torch.zeros(1, (size // model.config.patch_size) ** 2 + 1, model.config.hidden_size)
             positions = model.embeddings.interpolate_pos_encoding(tokens, size, size)

@@ -1,7 +1,5 @@
 """The two recipes for pairs. They differ in their network and their settings alone."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,20 +37,17 @@ class Settings:
     # A pretrained encoder keeps sketches and photos apart, so each side is centred on its own mean. And its elastic
     # net is on the change of the weights.
     pretrained: bool
-    whitening: float = 0
+    whitening: float = 0  # shrinks the axes on which sketches differ most from their photos
     least_steps: int = 0
     most_steps: int | None = None
     holef: bool = False
     grid: int = 4
-    depth: int = 12
-    frozen: int = 0
-    full: float = 0
 
 
 DEFAULT = Settings(
     Framing(size=168, fill=0.9, pen=2, stretch=0.5, edges=False),
     Variation(removal=0.3, deformation=0.7, shift=0.02, stretch=0.05, grey=0.2),
-    epochs=20,
+    epochs=12,
     batch=32,
     rate=1e-3,
     margin=0.1,
@@ -61,6 +56,9 @@ DEFAULT = Settings(
     l1=1e-7,
     l2=1e-5,
     pretrained=True,
+    whitening=1,
+    least_steps=40,
+    most_steps=2000,
 )
 PAPER = Settings(
     Framing(size=225, fill=0.88, pen=2.2, stretch=0, edges=True),
@@ -90,12 +88,9 @@ def sketch_a_net(classes: Classes | None, settings: visual.Settings, run: Run, *
 def gridded(encoder: Any, settings: Settings, run: Run) -> Any:
     """Of the encoder, only the norms and biases learn."""
     with seeded(run.seed):
-        network = Gridded(encoder, settings.framing.size, settings.grid, settings.depth)
-    for name, parameter in network.encoder.named_parameters():
-        block = int(name.split(".")[1]) if name.startswith("blocks") else 99 if name.startswith("norm") else -1
-        parameter.requires_grad_(
-            (parameter.ndim == 1 or settings.full > 0) and (not settings.frozen or block >= settings.frozen)
-        )
+        network = Gridded(encoder, settings.framing.size, settings.grid)
+    for parameter in network.encoder.parameters():
+        parameter.requires_grad_(parameter.ndim == 1)
     return network
 
 
@@ -125,12 +120,7 @@ def fit_pairs(network: Any, batches: Batches, settings: Settings, run: Run) -> A
         changes = (parameter - origin for parameter, origin in zip(learning, origins, strict=True))
         return total + losses.elastic_net(changes, settings.l1, settings.l2)
 
-    slow = {id(p) for p in network.encoder.parameters() if p.ndim > 1} if settings.pretrained else set()
-    groups = [
-        {"params": [p for p in learning if id(p) not in slow] + [holef] * settings.holef},
-        {"params": [p for p in learning if id(p) in slow], "lr": settings.rate * settings.full},
-    ]
-    optimiser = torch.optim.Adam(groups, settings.rate, (0.9, 0.98), fused=True)
+    optimiser = torch.optim.Adam(learning + [holef] * settings.holef, settings.rate, (0.9, 0.98), fused=True)
     schedule = Schedule(steps, 0.08, 0.7, clip=1)
     fit(
         "Pairs",

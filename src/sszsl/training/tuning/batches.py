@@ -1,7 +1,5 @@
 """What the sketch tower learns from in one step."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -70,7 +68,7 @@ class Batches:
             drawing, boxes, height = _scene([(one.drawing, one.number) for one in shown], next(rows), random)
             drawings.append(drawing)
             photos.append(scenes.collage([one.photo for one in shown], boxes, height))
-        for at in random.integers(len(self.traced) or 1, size=mix.traced):
+        for at in random.integers(len(self.traced) or 1, size=mix.traced).tolist():
             drawing, photo = self.traced[at].pair(random)
             drawings.append(drawing)
             photos.append(photo)

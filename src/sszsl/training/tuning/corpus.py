@@ -1,7 +1,5 @@
 """The shipped model's data."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +13,7 @@ from sszsl.training.data import Classes, class_items, read_classes
 from sszsl.training.pair_data import read_pairs
 from sszsl.training.tuning.scenes import Traced
 
+PER_CLASS = 780  # doodles; the last 20 of each class are left to measure on
 # Sketchy's names for classes of Quick, Draw!
 SYNONYMS = {"car (sedan)": "car", "crocodilian": "crocodile", "hot-air balloon": "hot air balloon", "hotdog": "hot dog"}
 
@@ -35,9 +34,8 @@ class Corpus:
 
     @classmethod
     def read(cls, root: Path) -> Corpus:
-        doodles = {
-            _text(label): found for label, found in read_classes(class_items(root / "quickdraw" / "seen")).items()
-        }
+        items = class_items(root / "quickdraw" / "seen", PER_CLASS)
+        doodles = {_text(label): found for label, found in read_classes(items).items()}
 
         def traced(*folders: Path) -> dict[str, list[Traced]]:
             found: dict[str, list[Traced]] = {}

@@ -1,7 +1,5 @@
 """What a cell of a sketch has in common with the same cell of its photo, by canonical correlation."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np
@@ -14,7 +12,7 @@ from sszsl.models.layout import CHANNELS, cell_weights
 from sszsl.training.run import Run
 from sszsl.training.tuning.batches import Batches
 
-ROUNDS = 100  # batches
+ROUNDS = 50  # batches
 RIDGE = 3.0  # in multiples of the mean variance
 
 

@@ -1,7 +1,5 @@
 """The default recipe for classes: the shipped model goes on learning, from the user's sketches."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

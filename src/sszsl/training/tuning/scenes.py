@@ -1,7 +1,5 @@
 """Scenes to train on, made of object drawings and of photos."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -3,8 +3,6 @@
 A run that was stopped resumes.
 """
 
-from __future__ import annotations
-
 import argparse
 import logging
 from collections.abc import Sequence
@@ -38,7 +36,7 @@ RANK, MIX = 16, Mix(singles=128, scenes=40, pairs=24, collages=16, traced=24)
 SETTINGS = student.Settings(steps=1500, rate=5e-4, sharpness=20, distillation=(1, 2), matching=0.3)
 LAYOUT_MIX = Mix(0, pairs=6, collages=6, traced=4)
 TRIAL_CLASSES = 1 / 6  # the share that a trial holds out, to calibrate on
-EMBEDDED, BRANCH_RIDGE, BRANCH_WEIGHT = 24, 2.0, 0.5
+EMBEDDED, BRANCH_RIDGE, BRANCH_WEIGHT = 12, 2.0, 0.5
 PLACE_HINT, MATCH_AXES = 0.8, 384
 LEAST_DOTS = 300  # of a traced picture that is worth training on
 THREADS = thread_count(None)
@@ -106,7 +104,7 @@ def assemble(corpus: Corpus, adapter: Adapter, run: Run) -> TunedModel:
     sketches = head.place("sketch", doodles).reshape(len(corpus.doodles), EMBEDDED, -1)
     trained = head.place("label", label_features(frozen, list(corpus.doodles), THREADS))
     branch = BRANCH_WEIGHT * ridge(trained, unit(sketches.mean(axis=1)) - trained, BRANCH_RIDGE)
-    photos = [framed_photo(one.picture) for found in corpus.photos.values() for one in found]
+    photos = [framed_photo(one.picture) for found in corpus.photos.values() for one in found[::3]]
     shown = (
         head.place("photo", embedded(encoder_on(SIGLIP2, run.device), photos, run)),
         head.place("sketch", detailed),
@@ -137,7 +135,7 @@ def assemble(corpus: Corpus, adapter: Adapter, run: Run) -> TunedModel:
 def calibrated(trial: TunedModel, corpus: Corpus, run: Run) -> tuple[Scoring, float]:
     """The scoring and the trained labels' reach, from the classes that `trial` did not train on."""
     probes = {
-        text: found[-EMBEDDED:] if text in trial.trained_labels else found[-4 * EMBEDDED :]
+        text: found[-EMBEDDED // 3 :] if text in trial.trained_labels else found[-4 * EMBEDDED :]
         for text, found in corpus.doodles.items()
     }
     views = [framed(drawing) for found in probes.values() for drawing in found]

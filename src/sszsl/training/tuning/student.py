@@ -1,7 +1,5 @@
 """The sketch tower while it learns, with low-rank updates (LoRA, Hu et al. 2021)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any

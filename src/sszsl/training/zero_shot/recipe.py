@@ -1,7 +1,5 @@
 """From sketches or their features, and from what describes the classes, to a model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any

@@ -1,7 +1,5 @@
 """Trains the semantic branch: squared error between a sketch's features and its class's embedding."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -115,6 +113,9 @@ def fit_branch(
     if settings.direction == "s2v":
         return weights
     kept = {name: weight for name, weight in weights.items() if not name.startswith("s2v")}
-    learning = _layer("v2s", sketches.shape[1], branch.AUGMENTED, random)
-    learning["v2s.bias"] = class_vectors(kept, described, list(features)).mean(axis=0)
-    return stage("V->S map", kept | {"visual.floor": sketches.mean(axis=0)}, learning)
+    kept["visual.floor"] = sketches.mean(axis=0)
+    # It starts at the best linear map, which the paper's small rate would take thousands of steps to reach.
+    x, wanted = branch.sketch_side(kept, sketches), class_vectors(kept, described, list(features))[classes]
+    gram = x.T @ x + settings.decay * len(x) * np.eye(x.shape[1])
+    start = {"v2s.weight": np.linalg.solve(gram, x.T @ wanted).astype(np.float32), "v2s.bias": wanted.mean(axis=0)}
+    return stage("V->S map", kept, start)

@@ -1,7 +1,5 @@
 """The visual branch: a backbone that is fine-tuned as a classifier of the seen classes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
