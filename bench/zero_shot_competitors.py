@@ -19,7 +19,8 @@ MEASURES = {
     "Euclidean": lambda a, b: ec_distance(a, b, eta=0),
     "cosine": lambda a, b: -unit(a) @ unit(b).T,
 }
-STEPS = 1000
+STEPS = 200  # of the semantic branch too
+GAN_WIDTH = 1024  # published with 4096, which two cores cannot train in time
 
 
 def _tensors(device, *arrays):
@@ -85,8 +86,8 @@ def f_clswgan(features, classes, seen, unseen, device):
         return layer.requires_grad_(False)
 
     judge = softmax_classifier(x, y)
-    generator = _mlp(s.shape[1] + noise, 4096, x.shape[1], between=leaky).to(device)
-    critic = _mlp(s.shape[1] + x.shape[1], 4096, 1, between=leaky, last=nn.Identity).to(device)
+    generator = _mlp(s.shape[1] + noise, GAN_WIDTH, x.shape[1], between=leaky).to(device)
+    critic = _mlp(s.shape[1] + x.shape[1], GAN_WIDTH, 1, between=leaky, last=nn.Identity).to(device)
     optimisers = [torch.optim.Adam(part.parameters(), 1e-4, (0.5, 0.999)) for part in (generator, critic)]
 
     def make(conditions):

@@ -20,7 +20,7 @@ from sszsl.training.run import Run
 from sszsl.training.side import read_side
 from sszsl.training.zero_shot import recipe, semantic, visual
 
-SPLITS, UNSEEN, PER_CLASS, SIZE, EPOCHS = 3, 20, 200, 96, 3
+SPLITS, UNSEEN, PER_CLASS, SIZE, EPOCHS = 3, 20, 60, 64, 1
 SETS = ["".join(letters) for count in range(1, 5) for letters in combinations("WCIT", count)]
 DIRECTIONS = {"S->V": "s2v", "V->S": "v2s"}
 PUBLISHED = {
@@ -58,6 +58,8 @@ def split_features(data, split):
     run, items = Run(split, torch_device("auto")), class_items(data / "quickdraw" / "seen", PER_CLASS)
     sources = {kind: data / "side" / kind for kind in ("cartoon", "photo")}
     sources |= {"text": data / "side" / "text.json", "word": data / "words" / "word2vec-quickdraw.txt"}
+    pictured = [set(map(label_text, class_items(sources[kind]))) for kind in ("cartoon", "photo")]
+    items = {label: found for label, found in items.items() if all(label_text(label) in one for one in pictured)}
     side = read_side(list(items), sources, Run(0, run.device))
     complete = {
         text: found
@@ -69,7 +71,7 @@ def split_features(data, split):
         np.random.default_rng(0).permutation(list(complete))[split * UNSEEN :][:UNSEEN],
     )
     seen = {text: found for text, found in classes.items() if text not in held}
-    network, _ = recipe.visual_branch(seen, networks.STAND_IN, SIZE, replace(visual.PAPER, epochs=EPOCHS), run)
+    network, _ = recipe.visual_branch(seen, networks.STAND_IN, SIZE, replace(visual.DEFAULT, epochs=EPOCHS), run)
     features = recipe.class_features(network, SIZE, classes, run)
     described = {kind: {text: known[text].mean(axis=0) for text in classes} for kind, known in side.features.items()}
     return {text: features[text] for text in seen}, {str(text): features[text] for text in held}, described
@@ -89,7 +91,7 @@ def _one_split(data, split):
     for letters in SETS:
         chosen = {branch.MODALITIES[letter]: described[branch.MODALITIES[letter]] for letter in letters}
         for direction, code in DIRECTIONS.items():
-            weights = semantic.fit_branch(seen, chosen, semantic.Settings(code), run)
+            weights = semantic.fit_branch(seen, chosen, semantic.Settings(code, competitors.STEPS), run)
             pair = branch.sketch_side(weights, test), semantic.class_vectors(weights, chosen, list(unseen))
             for name, measure in competitors.MEASURES.items():
                 ranks[letters, direction, name] = ranks_of(measure(*pair), truth)
@@ -122,7 +124,8 @@ def zero_shot(options):
             tops[key].append([100 * np.mean(found <= k) for k in (1, 5)])
     print(
         f"{results[0][0]} seen and {UNSEEN} unseen classes, {SPLITS} splits, {PER_CLASS} drawings of each."
-        f" SE-ResNet-50 from ResNet-50's weights, at {SIZE} px for {EPOCHS} epochs."
+        f" SE-ResNet-50 from ResNet-50's weights, at {SIZE} px for {EPOCHS} epochs; branches for"
+        f" {competitors.STEPS} steps."
         " Top-1/top-5, and the paper's top-1 on CMPlaces in brackets."
     )
 
