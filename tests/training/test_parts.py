@@ -78,7 +78,7 @@ def test_calibration_finds_a_planted_bias_and_temperature(rng):
     assert scoring.temperature == pytest.approx(0.2, rel=0.1)
     listed = np.sort(distances[:, :10])
     says_none = scoring.distance_of_none(listed, 10) < scoring.soft_least(listed)
-    assert says_none[classes < 10].mean() < 0.4 < 0.6 < says_none[classes >= 10].mean()
+    assert 2 * says_none[classes < 10].mean() < says_none[classes >= 10].mean()
 
 
 def test_the_layout_finds_the_channels_that_two_sides_share(rng):

@@ -204,6 +204,6 @@ def test_the_shipped_recipe_builds_a_model_that_classifies(monkeypatch, tmp_path
     run = Run()
     (model := shipped.build(Corpus.read(tmp_path), run)).save(tmp_path / "model")
     run.finish()
-    assert (model.trained_labels, model.hints.any(axis=1).tolist()) == (set(SHAPES), [False] * 4 + [True])
+    assert (len(model.trained_labels & set(SHAPES)), model.hints.any(axis=1).tolist()) == (2, [False] * 4 + [True])
     before, after = (sszsl.classify(HOUSE, model=which) for which in (model, tmp_path / "model"))
     np.testing.assert_allclose([p.distance for p in before], [p.distance for p in after], atol=0.01)

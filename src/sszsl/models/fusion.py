@@ -7,14 +7,23 @@ from sszsl.models.features import Vectors, batch_product
 from sszsl.models.head import Head
 
 # These were chosen on held-out classes. Beside the name, n examples of a kind weigh WEIGHT * n / (n + HALF).
-WEIGHT = {"text": 0.25, "cartoon": 0.5, "photo": 0.5, "sketch": 1.0}
+WEIGHT = {"text": 0.1, "cartoon": 0.35, "photo": 0.35, "sketch": 1.5}
 HALF = {"text": 0, "cartoon": 1, "photo": 1, "sketch": 4}
 AGREEMENT = 0.15  # a name whose mean cosine with its sketches is less counts for less, and a made-up one for nothing
 # Sketches resemble each other more than they do any name, so a class that they teach would win too often. Its reach
 # falls toward this as they grow in number.
-SKETCH_REACH = 0.4
+SKETCH_REACH = 0.45
 # A new name takes the hints of the known names that it resembles: none at the first cosine, and all from the second.
 BORROWING, BORROWING_SHARPNESS = (0.4, 0.7), 20.0
+# A place's hint is near the things in it, so a doodle of a house would be named an inn. A full hint lengthens a name's
+# vector to this, and its reach is then this.
+HINTED_LENGTH, HINTED_REACH = 1.4, 0.7
+
+
+def hinted_reach(semantic: Vectors) -> Vectors:
+    return np.asarray(
+        np.interp(np.linalg.norm(semantic, axis=-1), (1.02, HINTED_LENGTH), (1, HINTED_REACH)), np.float32
+    )
 
 
 def weighed(examples: Examples, kind: str) -> Vectors:
@@ -23,6 +32,7 @@ def weighed(examples: Examples, kind: str) -> Vectors:
 
 def fuse(head: Head, examples: Examples, name_reach: float) -> Vectors:
     name, sketches = examples.sums["label"], examples.counts.get("sketch", 0)
+    name_reach = min(name_reach, float(hinted_reach(name)))
     if sketches:
         name = name * np.clip(name @ examples.mean("sketch") / AGREEMENT, 0, 1)
     semantic = sum((weighed(examples, kind) for kind in sorted(examples.sums.keys() - {"label", "sketch"})), name)

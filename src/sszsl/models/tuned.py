@@ -86,8 +86,9 @@ class TunedModel(LabelModel):
         return names, hints
 
     def label_vectors(self, texts: Sequence[str], threads: int) -> Vectors:
-        names, hints = self.name_parts(texts, threads)
-        return self.head.leaning(self.head.visual(names + hints), [self._reach(text) for text in texts])
+        semantic = np.add(*self.name_parts(texts, threads))
+        reaches = np.minimum([self._reach(text) for text in texts], fusion.hinted_reach(semantic))
+        return self.head.leaning(self.head.visual(semantic), reaches)
 
     def named(self, text: str, threads: int) -> Examples:
         name, hint = self.name_parts([text], threads)

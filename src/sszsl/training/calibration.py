@@ -1,4 +1,6 @@
-"""Settings that only classes outside the training can show. Each maximises the likelihood of the true answers."""
+"""Settings that only classes outside the training can show."""
+
+import statistics
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,19 +10,18 @@ from sszsl.models.features import Vectors
 from sszsl.models.scoring import Doubles, Scoring
 
 Numbers = NDArray[np.intp]
+STRANGERS = 0.25  # the share of sketches that "none of these" expects to fit no label
 
 
 def best_reach(sketches: Vectors, classes: Numbers, labels: Vectors, trained: NDArray[np.bool_]) -> float:
-    """The factor on trained labels' cosines that leaves them no likelier to win than new ones."""
-    cosines, reaches = sketches @ labels.T, np.linspace(1, 0.5, 26)
-    likelihoods = [
-        max(
-            _likelihood(sharpness * cosines * np.where(trained, reach, 1), classes)
-            for sharpness in np.geomspace(8, 60, 12)
-        )
-        for reach in reaches
-    ]
-    return round(float(reaches[np.argmax(likelihoods)]), 2)
+    """The factor on trained labels' cosines that gives the best harmonic mean of seen and unseen accuracy."""
+    cosines, seen = sketches @ labels.T, trained[classes]
+
+    def harmonic(reach: float) -> float:
+        right = (cosines * np.where(trained, reach, 1)).argmax(axis=1) == classes
+        return statistics.harmonic_mean([float(right[rows].mean()) for rows in (seen, ~seen)])
+
+    return round(float(max(np.linspace(1, 0.5, 11), key=harmonic)), 2)
 
 
 def best_scoring(sketches: Vectors, classes: Numbers, labels: Vectors) -> Scoring:
@@ -28,7 +29,8 @@ def best_scoring(sketches: Vectors, classes: Numbers, labels: Vectors) -> Scorin
     temperatures = np.geomspace(0.01, 10, 200) * (distances.std(axis=1).mean() or 1)
     temperature = float(max(temperatures, key=lambda t: _likelihood(-distances / t, classes)))
     evidence, absent = _lists(Scoring(temperature, 0, 0, 0), distances, classes)
-    return Scoring(*(float(f"{value:.4g}") for value in (temperature, *_logistic(evidence, absent))))
+    weights = _logistic(evidence, absent) + np.array([0, 0, np.log(STRANGERS / (1 - STRANGERS))])
+    return Scoring(*(float(f"{value:.4g}") for value in (temperature, *weights)))
 
 
 def _lists(scoring: Scoring, distances: Doubles, classes: Numbers) -> tuple[Doubles, Doubles]:

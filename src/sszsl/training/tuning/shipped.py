@@ -32,11 +32,11 @@ from sszsl.training.tuning.corpus import Corpus
 from sszsl.training.tuning.layout import fit_layouts
 from sszsl.training.tuning.recipe import ridge
 
-RANK, MIX = 16, Mix(singles=128, scenes=40, pairs=24, collages=16, traced=24)
-SETTINGS = student.Settings(steps=1500, rate=5e-4, sharpness=20, distillation=(1, 2), matching=0.3)
+RANK, MIX = 16, Mix(singles=20, scenes=4, pairs=2, collages=1, traced=1)
+SETTINGS = student.Settings(steps=480, rate=5e-4, sharpness=20, distillation=(0, 0.7), matching=0.2)
 LAYOUT_MIX = Mix(0, pairs=6, collages=6, traced=4)
-TRIAL_CLASSES = 1 / 6  # the share that a trial holds out, to calibrate on
-EMBEDDED, BRANCH_RIDGE, BRANCH_WEIGHT = 12, 2.0, 0.5
+HELD_OUT = 1 / 6  # of the classes, to calibrate on
+EMBEDDED, BRANCH_RIDGE, BRANCH_WEIGHT = 12, 4.0, 0.25
 PLACE_HINT, MATCH_AXES = 0.8, 384
 LEAST_DOTS = 300  # of a traced picture that is worth training on
 THREADS = thread_count(None)
@@ -141,21 +141,24 @@ def calibrated(trial: TunedModel, corpus: Corpus, run: Run) -> tuple[Scoring, fl
     views = [framed(drawing) for found in probes.values() for drawing in found]
     sketches = trial.head.place("sketch", embedded(trial.on(run.device).sketch_encoder, views, run))
     classes = np.repeat(np.arange(len(probes)), [len(found) for found in probes.values()])
-    labels, trained = trial.label_vectors(list(probes), THREADS), np.isin(list(probes), list(trial.trained_labels))
+    texts = list(dict.fromkeys([*probes, *trial.known]))  # The built-in labels compete too, as they do by default.
+    labels, trained = trial.label_vectors(texts, THREADS), np.isin(texts, list(trial.trained_labels))
     held = ~trained[classes]
-    scoring = calibration.best_scoring(sketches[held], (np.cumsum(~trained) - 1)[classes[held]], labels[~trained])
+    new, numbers = np.unique(classes[held], return_inverse=True)
+    scoring = calibration.best_scoring(sketches[held], numbers, labels[new])
     return scoring, calibration.best_reach(sketches, classes, labels, trained)
 
 
 def trial_classes(corpus: Corpus) -> set[str]:
     texts = np.random.default_rng(0).permutation(list(corpus.doodles)).tolist()
-    return set(texts[max(2, round(TRIAL_CLASSES * len(texts))) :])
+    return set(texts[max(2, round(HELD_OUT * len(texts))) :])
 
 
 def build(corpus: Corpus, run: Run) -> TunedModel:
     part = corpus.only(trial_classes(corpus))
-    scoring, reach = calibrated(assemble(part, tune(part, run), run), corpus, run)
-    return replace(assemble(corpus, tune(corpus, run), run), scoring=scoring, trained_reach=reach)
+    model = assemble(part, tune(part, run), run)
+    scoring, reach = calibrated(model, corpus, run)
+    return replace(model, scoring=scoring, trained_reach=reach)
 
 
 if __name__ == "__main__":
