@@ -48,6 +48,12 @@ def framed(drawing: Drawing, *, zoom: float = 1, boldness: float = 1) -> Framed:
     return Framed(patches, (width * FILL * zoom, height * FILL * zoom))
 
 
+def framed_scene(drawing: Drawing) -> Framed:
+    """What the frozen tower sees of a drawing. It needs the blank patches."""
+    width, height = drawing.extent
+    return Framed(Patches.of(render(drawing)), (width * FILL, height * FILL))
+
+
 def framed_photo(photo: Sketch, *, paths: bool = True, name: str = "The photo") -> Framed:
     return Framed(Patches.of(np.asarray(read_photo(photo, SIZE, paths=paths, name=name))))
 

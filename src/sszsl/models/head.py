@@ -10,6 +10,8 @@ from sszsl.models.features import Framed, Vectors, batch_product, product, unit
 from sszsl.models.layout import cell_weights
 
 LAYOUT_SHARE = 0.25  # of the cosine between a sketch and a photo
+# Labels lean to offset the fine-tuned tower's pull. The frozen one has none, so this gives a usual match its loss back.
+SCENE_TILT = 0.09
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,11 @@ class Head:
     def visual(self, semantic: Vectors) -> Vectors:
         """The residual S->V branch."""
         return self.upright(semantic + batch_product(semantic, self.tensors["branch"]))
+
+    def content(self, kind: str, view: Framed, pooled: Vectors, tokens: Vectors) -> Vectors:
+        """What a picture shows."""
+        vector = self.place(kind, unit(pooled))
+        return vector + SCENE_TILT * unit(self.tensors["label.mean"]) if kind == "scene" else vector
 
     def match(self, kind: str, view: Framed, pooled: Vectors, tokens: Vectors) -> Vectors:
         """What a picture shows, and then where."""

@@ -1,8 +1,8 @@
 """SigLIP with a tower that is fine-tuned on sketches: the shipped model, and what the default recipe makes of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,22 @@ from sszsl.encoders.siglip import Siglip
 from sszsl.models import fusion
 from sszsl.models.base import LabelModel, Tensors, prefixed, under
 from sszsl.models.examples import Examples
-from sszsl.models.features import Framed, Vectors, framed, framed_photo, picture_features, unit
+from sszsl.models.features import Framed, Vectors, framed, framed_photo, framed_scene, unit
 from sszsl.models.head import Head
 from sszsl.models.text_cache import label_features, text_features
 from sszsl.sketch import Sketch, read_sketch
+
+# Up to the first detail a drawing goes to the fine-tuned tower. From the second it goes to the frozen one, which has
+# forgotten nothing about scenes. Between them it is a blend, so that its vector never jumps.
+SCENE_DETAIL = 7.0, 8.0
+
+type Placing = Callable[[str, Framed, Vectors, Vectors], Vectors]
+
+
+class Look(NamedTuple):
+    role: str  # a kind of picture, or "scene"
+    weight: float
+    framed: Framed
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -51,30 +63,41 @@ class TunedModel(LabelModel):
         frozen, tuned = (encoder_on(encoder.checkpoint, device) for encoder in (self.encoder, self.sketch_encoder))
         return replace(self, encoder=frozen, sketch_encoder=tuned, device=device)
 
-    def view(self, kind: str, item: Sketch, *, paths: bool, name: str) -> Framed:
-        if kind == "sketch":
-            return framed(read_sketch(item, paths=paths, name=name))
-        return framed_photo(item, paths=paths, name=name)
+    def view(self, kind: str, item: Sketch, *, paths: bool, name: str) -> list[Look]:
+        if kind != "sketch":
+            return [Look(kind, 1, framed_photo(item, paths=paths, name=name))]
+        drawing = read_sketch(item, paths=paths, name=name)
+        share = float(np.interp(drawing.detail, SCENE_DETAIL, (0, 1)))
+        ways = ("sketch", 1 - share, framed), ("scene", share, framed_scene)
+        return [Look(role, weight, frame(drawing)) for role, weight, frame in ways if weight]
 
-    def _encoder(self, kind: str) -> Siglip:
-        return self.sketch_encoder if kind == "sketch" else self.encoder
+    def _blended(self, views: Sequence[list[Look]], threads: int, *heads: Placing) -> list[Vectors]:
+        """What each of `heads` makes of each view, from one pass of the encoders."""
+        sums: list[list[Any]] = [[0] * len(views) for _ in heads]
+        for role in dict.fromkeys(look.role for view in views for look in view):
+            looks = {row: look for row, view in enumerate(views) for look in view if look.role == role}
+            encoder = self.sketch_encoder if role == "sketch" else self.encoder
+            found = encoder.pictures([look.framed.patches for look in looks.values()], threads)
+            for (row, look), features in zip(looks.items(), found, strict=True):
+                for rows, head in zip(sums, heads, strict=True):
+                    rows[row] += look.weight * head(role, look.framed, *features)
+        return [unit(np.array(rows)) for rows in sums]
 
-    def vectors(self, kind: str, views: Sequence[Framed], threads: int) -> Vectors:
-        return self.head.place(kind, picture_features(self._encoder(kind), views, threads))
+    def vectors(self, kind: str, views: Sequence[list[Look]], threads: int) -> Vectors:
+        return self._blended(views, threads, self.head.content)[0]
 
-    def match_vectors(self, kind: str, views: Sequence[Framed], threads: int) -> Vectors:
-        found = self._encoder(kind).pictures([view.patches for view in views], threads)
-        return np.array([self.head.match(kind, view, *features) for view, features in zip(views, found, strict=True)])
+    def match_vectors(self, kind: str, views: Sequence[list[Look]], threads: int) -> Vectors:
+        return self._blended(views, threads, self.head.match)[0]
 
-    def both_vectors(self, sketch: Framed, threads: int) -> tuple[Vectors, Vectors]:
-        """What `vectors` and `match_vectors` give for a sketch, from one pass of the encoder."""
-        ((pooled, tokens),) = self.sketch_encoder.pictures([sketch.patches], threads)
-        return self.head.place("sketch", unit(pooled)), self.head.match("sketch", sketch, pooled, tokens)
+    def both_vectors(self, sketch: list[Look], threads: int) -> tuple[Vectors, Vectors]:
+        """What `vectors` and `match_vectors` give for a sketch."""
+        (content,), (match,) = self._blended([sketch], threads, self.head.content, self.head.match)
+        return content, match
 
     def example_vectors(self, kind: str, views: Sequence[Any], threads: int) -> Vectors:
         if kind == "text":
             return self.head.place(kind, text_features(self.encoder, views, threads))
-        return self.vectors(kind, views, threads)
+        return self.head.upright(self.vectors(kind, views, threads))
 
     def name_parts(self, texts: Sequence[str], threads: int) -> tuple[Vectors, Vectors]:
         """Names and hints. The text encoder loads only if a label is neither known nor cached."""

@@ -16,15 +16,16 @@ ROUNDS = 50  # batches
 RIDGE = 3.0  # in multiples of the mean variance
 
 
+def cells_of(encoder: Siglip, views: list[Framed]) -> Vectors:
+    found = encoder.pictures([view.patches for view in views], thread_count(None))
+    return np.array([cell_weights(view) @ tokens for view, (_, tokens) in zip(views, found, strict=True)])
+
+
 def paired_cells(batches: Batches, sketch_encoder: Siglip, photo_encoder: Siglip, run: Run) -> Vectors:
     """(2 sides, pairs, cells, width)."""
 
     def compute(sides: list[tuple[Siglip, list[Framed]]]) -> Vectors:
-        found = [
-            zip(views, encoder.pictures([view.patches for view in views], thread_count(None)), strict=True)
-            for encoder, views in sides
-        ]
-        return np.array([[cell_weights(view) @ tokens for view, (_, tokens) in side] for side in found])
+        return np.array([cells_of(*side) for side in sides])
 
     parts = []
     for number in trange(ROUNDS, desc="Layout", disable=None, leave=False):

@@ -17,7 +17,7 @@ from sszsl.encoders.adapter import Adapter
 from sszsl.encoders.devices import encoder_on, torch_device
 from sszsl.encoders.siglip import SIGLIP2, Siglip
 from sszsl.labels import BUILT_IN
-from sszsl.models.features import Framed, Vectors, framed, framed_photo, picture_features, unit
+from sszsl.models.features import Framed, Vectors, framed, framed_photo, framed_scene, picture_features, unit
 from sszsl.models.folder import DEFAULT
 from sszsl.models.head import Head
 from sszsl.models.scoring import Scoring
@@ -29,7 +29,7 @@ from sszsl.training.run import Run
 from sszsl.training.tuning import student
 from sszsl.training.tuning.batches import Batches, Mix, Shown
 from sszsl.training.tuning.corpus import Corpus
-from sszsl.training.tuning.layout import fit_layouts
+from sszsl.training.tuning.layout import cells_of, fit_layouts
 from sszsl.training.tuning.recipe import ridge
 
 RANK, MIX = 16, Mix(singles=20, scenes=4, pairs=2, collages=1, traced=1)
@@ -91,6 +91,15 @@ def place_hints(head: Head, texts: Sequence[str]) -> Vectors:
     return hints
 
 
+def scene_tensors(corpus: Corpus, layout: Vectors, run: Run) -> dict[str, Vectors]:
+    """Detailed sketches share the photos' tower and layout axes, and have means of their own."""
+    encoder = encoder_on(SIGLIP2, run.device)
+    views = [framed_scene(drawing) for found in corpus.pairs.values() for drawing, _ in found[::4]]
+    cells = run.remember((encoder.key, views, "cells"), lambda: cells_of(encoder, views[::3]).mean(axis=0))
+    mean = embedded(encoder, views, run).mean(axis=0)
+    return {"scene.mean": mean, "scene.layout": layout, "scene.layout_bias": -cells @ layout}
+
+
 def assemble(corpus: Corpus, adapter: Adapter, run: Run) -> TunedModel:
     """With no calibration yet."""
     frozen, checkpoint = Siglip(SIGLIP2), replace(SIGLIP2, adapter=adapter)
@@ -114,6 +123,7 @@ def assemble(corpus: Corpus, adapter: Adapter, run: Run) -> TunedModel:
     axes = np.linalg.eigh(both.T @ both)[1][:, ::-1][:, :MATCH_AXES]
 
     layouts = fit_layouts(batches_of(corpus, LAYOUT_MIX), encoder, encoder_on(SIGLIP2, run.device), run)
+    layouts |= scene_tensors(corpus, layouts["photo.layout"], run)
 
     texts = list(dict.fromkeys(label_text(label) for label in BUILT_IN))
     return TunedModel(
