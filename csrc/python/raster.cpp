@@ -10,6 +10,12 @@ template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
 PYBIND11_MODULE(_raster, module) {
+  module.def("enlarge_above", [](const Array<std::uint8_t>& levels, float level, int width, int height) {
+    Array<std::uint8_t> mask({height, width});
+    sszsl::raster::enlarge_above(levels.data(), static_cast<int>(levels.shape(1)), static_cast<int>(levels.shape(0)),
+                                 level, mask.mutable_data(), width, height);
+    return mask;
+  });
   module.def("centre_lines", [](const Array<std::uint8_t>& mask, bool solids) {
     const auto height = static_cast<int>(mask.shape(0)), width = static_cast<int>(mask.shape(1));
     std::vector<float> points;

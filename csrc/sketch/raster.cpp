@@ -32,6 +32,31 @@ constexpr double kWidestStroke = 0.1;  // of the drawing's extent; anything wide
 
 }  // namespace
 
+void enlarge_above(const std::uint8_t* levels, int width, int height, float level, std::uint8_t* mask, int new_width,
+                   int new_height) {
+  struct Tap {
+    int first, second;
+    float share;
+  };
+  const auto tap = [](int at, int from, int to) {
+    const float place = std::clamp((at + 0.5f) * from / to - 0.5f, 0.0f, from - 1.0f);
+    const int first = static_cast<int>(place);
+    return Tap{first, std::min(first + 1, from - 1), place - first};
+  };
+  std::vector<float> wide(static_cast<std::size_t>(height) * new_width);
+  std::vector<Tap> taps(new_width);
+  for (int x = 0; x < new_width; ++x) taps[x] = tap(x, width, new_width);
+  float* out = wide.data();
+  for (const std::uint8_t* row = levels; row != levels + height * width; row += width) {
+    for (const Tap& t : taps) *out++ = row[t.first] + t.share * (row[t.second] - row[t.first]);
+  }
+  for (int y = 0; y < new_height; ++y, mask += new_width) {
+    const Tap t = tap(y, height, new_height);
+    const float *above = &wide[t.first * new_width], *below = &wide[t.second * new_width];
+    for (int x = 0; x < new_width; ++x) mask[x] = above[x] + t.share * (below[x] - above[x]) > level;
+  }
+}
+
 std::vector<float> centre_lines(const std::uint8_t* mask, int width, int height, bool solids) {
   const int stride = width + 2;
   std::vector<std::uint8_t> grid(static_cast<std::size_t>(stride) * (height + 2));

@@ -3,13 +3,14 @@
 import numpy as np
 
 from sszsl.models.examples import Examples
-from sszsl.models.features import Vectors, batch_product
+from sszsl.models.features import Vectors, batch_product, unit
 from sszsl.models.head import Head
 
 # These were chosen on held-out classes. Beside the name, n examples of a kind weigh WEIGHT * n / (n + HALF).
 WEIGHT = {"text": 0.1, "cartoon": 0.35, "photo": 0.35, "sketch": 1.5}
 HALF = {"text": 0, "cartoon": 1, "photo": 1, "sketch": 4}
 AGREEMENT = 0.15  # a name whose mean cosine with its sketches is less counts for less, and a made-up one for nothing
+DESCRIBED_AGREEMENT = 0.05, 0.25  # likewise with its descriptions and pictures
 # Sketches resemble each other more than they do any name, so a class that they teach would win too often. Its reach
 # falls toward this as they grow in number.
 SKETCH_REACH = 0.45
@@ -35,7 +36,10 @@ def fuse(head: Head, examples: Examples, name_reach: float) -> Vectors:
     name_reach = min(name_reach, float(hinted_reach(name)))
     if sketches:
         name = name * np.clip(name @ examples.mean("sketch") / AGREEMENT, 0, 1)
-    semantic = sum((weighed(examples, kind) for kind in sorted(examples.sums.keys() - {"label", "sketch"})), name)
+    semantic = name
+    if kinds := sorted(examples.sums.keys() - {"label", "sketch"}):
+        described = np.sum([weighed(examples, kind) for kind in kinds], axis=0)
+        semantic = name * np.float32(np.interp(name @ unit(described), DESCRIBED_AGREEMENT, (0.02, 1))) + described
     vector = head.visual(semantic)
     if sketches:
         vector = head.upright(vector * np.linalg.norm(semantic) + weighed(examples, "sketch"))

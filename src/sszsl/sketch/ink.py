@@ -46,7 +46,7 @@ def ink_segments(image: Image.Image, name: str) -> NDArray[np.float32]:
     elif tiny:  # Neighbouring strokes touch, and only their ridges tell them apart.
         mask = np.asarray(crop.resize(size, Image.Resampling.BICUBIC)) > max(level, TINY_LEVEL * peak)
     else:
-        mask = np.asarray(crop.resize(size, Image.Resampling.BILINEAR)) > level
+        mask = _raster.enlarge_above(np.asarray(crop), level + 0.5, *size).view(bool)
     points = _raster.centre_lines(mask.view(np.uint8), not tiny)
     if not len(points):
         raise SketchError(f"{name} has no ink, only a few stray specks.", "blank")
