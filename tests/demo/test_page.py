@@ -59,6 +59,7 @@ def test_a_drawing_gets_guesses_and_photos(page, device, width):
     expect(best(page)).to_have_text("house")
     expect(page.locator("figcaption").first).to_have_text("<i>house.png")
     expect(page.locator("figure img").first).to_have_js_property("naturalWidth", 200)
+    expect(page.locator("#file")).to_be_hidden()
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
