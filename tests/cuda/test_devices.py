@@ -31,13 +31,15 @@ def extension(monkeypatch):
 
 
 @pytest.mark.parametrize("call", CALLS)
-def test_cuda_fails_and_says_what_is_missing(extension, call):
+def test_cuda_fails_and_says_what_is_missing(extension, call, monkeypatch):
+    monkeypatch.setattr("sszsl.encoders.devices.torch_device", lambda device: "cpu")  # The encoder would fail first.
+
     def no_driver():
         raise RuntimeError("CUDA: no driver.")
 
     for device_names, message in ((None, "no CUDA extension"), (no_driver, "No GPU was found")):
         extension(device_names)
-        with pytest.raises(RuntimeError, match=f"{message}|encoder cannot run on cuda"):
+        with pytest.raises(RuntimeError, match=message):
             call()
 
 

@@ -67,7 +67,8 @@ def test_ranks_count_ties_as_a_search_does():
     assert ranks_of(np.array([[1, 1, 0], [1, 1, 0], [1, 1, 0]]), np.arange(3)).tolist() == [2, 3, 1]
 
 
-def test_calibration_finds_a_planted_bias_and_temperature(rng):
+def test_calibration_finds_a_planted_bias_and_temperature(rng, monkeypatch):
+    monkeypatch.setattr(calibration, "STRANGERS", 0.5)
     labels, trained, classes = np.eye(40, dtype=np.float32), np.arange(40) < 20, rng.integers(40, size=4000)
     fair = unit(labels[classes] + 0.4 * rng.normal(size=(4000, 40)))
     assert calibration.best_reach(fair / np.where(trained, 0.7, 1), classes, labels, trained) == pytest.approx(
@@ -78,7 +79,7 @@ def test_calibration_finds_a_planted_bias_and_temperature(rng):
     assert scoring.temperature == pytest.approx(0.2, rel=0.1)
     listed = np.sort(distances[:, :10])
     says_none = scoring.distance_of_none(listed, 10) < scoring.soft_least(listed)
-    assert 2 * says_none[classes < 10].mean() < says_none[classes >= 10].mean()
+    assert says_none[classes < 10].mean() < 0.4 < 0.6 < says_none[classes >= 10].mean()
 
 
 def test_the_layout_finds_the_channels_that_two_sides_share(rng):

@@ -41,17 +41,17 @@ def render(drawing: Drawing, size: int = SIZE, *, zoom: float = 1, boldness: flo
     return drawing.render(size, pen=pen * boldness * (size / SIZE) ** 0.5, fill=FILL * zoom)
 
 
-def framed(drawing: Drawing, *, zoom: float = 1, boldness: float = 1) -> Framed:
-    """What the sketch tower sees."""
+def framed_scene(drawing: Drawing, *, zoom: float = 1, boldness: float = 1) -> Framed:
+    """What the frozen tower sees of a drawing. It needs the blank patches."""
     width, height = drawing.extent
-    patches = Patches.of(render(drawing, zoom=zoom, boldness=boldness)).inked()
+    patches = Patches.of(render(drawing, zoom=zoom, boldness=boldness))
     return Framed(patches, (width * FILL * zoom, height * FILL * zoom))
 
 
-def framed_scene(drawing: Drawing) -> Framed:
-    """What the frozen tower sees of a drawing. It needs the blank patches."""
-    width, height = drawing.extent
-    return Framed(Patches.of(render(drawing)), (width * FILL, height * FILL))
+def framed(drawing: Drawing, *, zoom: float = 1, boldness: float = 1) -> Framed:
+    """What the sketch tower sees."""
+    patches, extent = framed_scene(drawing, zoom=zoom, boldness=boldness)
+    return Framed(patches.inked(), extent)
 
 
 def framed_photo(photo: Sketch, *, paths: bool = True, name: str = "The photo") -> Framed:
