@@ -13,6 +13,7 @@ from pictures import EXAMPLES, HOUSE, encoded, house, offsets, svg
 
 import sszsl
 from sszsl import Classifier, SketchError, classify, embed
+from sszsl.models import open_model
 from sszsl.training.data import class_items
 
 BICYCLE, BEACH = EXAMPLES / "bicycle.png", EXAMPLES / "beach.png"
@@ -55,6 +56,7 @@ def test_predictions_rank_by_the_ec_distance_of_the_embeddings():
 def test_forms_of_one_drawing_have_nearly_the_same_vector():
     vectors = embed([house(), house(pen=12), house("RGBA", (0, 0, 0, 0), "white"), encoded(house(), "JPEG"), BICYCLE])
     assert (vectors.dtype, vectors.shape) == (np.float32, (5, 768))
+    vectors = open_model(None).head.upright(vectors)  # without the tilt that all doodles share
     assert (vectors[1:4] @ vectors[0]).min() > 0.85
     assert vectors[4] @ vectors[0] < 0.4
 

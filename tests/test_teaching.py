@@ -132,7 +132,7 @@ def test_damaged_and_newer_files_are_refused(taught, tmp_path, rng):
 
 def test_a_file_opens_with_its_own_model_only(tmp_path):
     default = open_model(None)
-    replace(default, name="mine", trained_reach=0.5).save(tmp_path / "a")
+    replace(default, name="mine", trained_handicap=0.5).save(tmp_path / "a")
     Classifier(LABELS, model=tmp_path / "a").save(tmp_path / "saved")
     assert Classifier.load(tmp_path / "saved").model.name == "mine"
     (tmp_path / "a").rename(tmp_path / "b")

@@ -12,8 +12,9 @@ from sszsl.encoders import runtime
 from sszsl.encoders.checkpoint import TOKENIZER, WEIGHTS
 from sszsl.encoders.patches import Patches
 from sszsl.encoders.siglip import Siglip
-from sszsl.models import DEFAULT, features, open_model, text_cache
+from sszsl.models import DEFAULT, features, open_model, text_cache, tuned
 from sszsl.models.folder import SHIPPED, write_model
+from sszsl.models.head import TILT
 from sszsl.sketch import read_sketch
 
 
@@ -137,3 +138,20 @@ def test_two_processes_fill_one_cache():
     children = [subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) for _ in range(2)]
     outputs = {child.communicate()[0].strip() for child in children}
     assert outputs == {embed([f"gizmo {n}" for n in range(9)], kind="label").tobytes().hex()}
+
+
+def test_a_handicap_lowers_a_label_for_doodles_and_not_for_scenes(rng):
+    head = open_model(None).head
+    label, noise = head.upright(rng.standard_normal((2, 768), np.float32))
+    sketch = features.unit(0.4 * label + noise)
+    plain, handicapped = head.leaning(np.array([label, label]), [0, 0.1])
+    assert (plain - handicapped) @ head.tilted(sketch) * np.hypot(1, TILT) == pytest.approx(0.1, abs=0.01)
+    assert abs((plain - handicapped) @ sketch) < 0.01
+
+
+def test_a_vector_does_not_jump_between_the_towers(monkeypatch):
+    drawing, found = read_sketch(EXAMPLES / "bicycle.png"), []
+    for share in (0, 0.05, 0.5, 0.95, 1):
+        monkeypatch.setattr(tuned, "SCENE_DETAIL", (drawing.detail - share, drawing.detail - share + 1))
+        found.append(embed([drawing])[0])
+    assert min(found[0] @ found[1], found[3] @ found[4]) > 0.99 > found[0] @ found[2] > found[0] @ found[4]

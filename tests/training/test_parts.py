@@ -71,9 +71,7 @@ def test_calibration_finds_a_planted_bias_and_temperature(rng, monkeypatch):
     monkeypatch.setattr(calibration, "STRANGERS", 0.5)
     labels, trained, classes = np.eye(40, dtype=np.float32), np.arange(40) < 20, rng.integers(40, size=4000)
     fair = unit(labels[classes] + 0.4 * rng.normal(size=(4000, 40)))
-    assert calibration.best_reach(fair / np.where(trained, 0.7, 1), classes, labels, trained) == pytest.approx(
-        0.7, abs=0.1
-    )
+    assert calibration.best_handicap(fair + 0.1 * trained, classes, trained) == pytest.approx(0.1, abs=0.03)
     distances = sszsl.ec_distance(fair, labels).astype(float)
     scoring = calibration.best_scoring(fair, (rng.gumbel(size=fair.shape) - distances / 0.2).argmax(axis=1), labels)
     assert scoring.temperature == pytest.approx(0.2, rel=0.1)

@@ -7,7 +7,7 @@ from sszsl.models.features import Vectors, batch_product, unit
 from sszsl.models.head import Head
 
 # These were chosen on held-out classes. Beside the name, n examples of a kind weigh WEIGHT * n / (n + HALF).
-WEIGHT = {"text": 0.1, "cartoon": 0.35, "photo": 0.35, "sketch": 1.5}
+WEIGHT = {"text": 0.1, "cartoon": 0.2, "photo": 0.2, "sketch": 1.5}
 HALF = {"text": 0, "cartoon": 1, "photo": 1, "sketch": 4}
 AGREEMENT = 0.15  # a name whose mean cosine with its sketches is less counts for less, and a made-up one for nothing
 DESCRIBED_AGREEMENT = 0.05, 0.25  # likewise with its descriptions and pictures
@@ -16,24 +16,19 @@ DESCRIBED_AGREEMENT = 0.05, 0.25  # likewise with its descriptions and pictures
 SKETCH_REACH = 0.45
 # A new name takes the hints of the known names that it resembles: none at the first cosine, and all from the second.
 BORROWING, BORROWING_SHARPNESS = (0.4, 0.7), 20.0
-# A place's hint is near the things in it, so a doodle of a house would be named an inn. A full hint lengthens a name's
-# vector to this, and its reach is then this.
-HINTED_LENGTH, HINTED_REACH = 1.4, 0.7
-
-
-def hinted_reach(semantic: Vectors) -> Vectors:
-    return np.asarray(
-        np.interp(np.linalg.norm(semantic, axis=-1), (1.02, HINTED_LENGTH), (1, HINTED_REACH)), np.float32
-    )
 
 
 def weighed(examples: Examples, kind: str) -> Vectors:
     return np.asarray(examples.sums[kind] * (WEIGHT[kind] / (examples.counts[kind] + HALF[kind])), np.float32)
 
 
-def fuse(head: Head, examples: Examples, name_reach: float) -> Vectors:
+def reach(sketches: int) -> float:
+    return 1 + sketches / (sketches + HALF["sketch"]) * (SKETCH_REACH - 1)
+
+
+def fuse(head: Head, examples: Examples) -> Vectors:
+    """With no lean yet."""
     name, sketches = examples.sums["label"], examples.counts.get("sketch", 0)
-    name_reach = min(name_reach, float(hinted_reach(name)))
     if sketches:
         name = name * np.clip(name @ examples.mean("sketch") / AGREEMENT, 0, 1)
     semantic = name
@@ -43,7 +38,7 @@ def fuse(head: Head, examples: Examples, name_reach: float) -> Vectors:
     vector = head.visual(semantic)
     if sketches:
         vector = head.upright(vector * np.linalg.norm(semantic) + weighed(examples, "sketch"))
-    return head.leaning(vector, name_reach + sketches / (sketches + HALF["sketch"]) * (SKETCH_REACH - name_reach))
+    return vector
 
 
 def borrowed(names: Vectors, known_names: Vectors, hints: Vectors) -> Vectors:

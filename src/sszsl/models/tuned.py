@@ -10,7 +10,7 @@ from sszsl.encoders.adapter import Adapter
 from sszsl.encoders.checkpoint import Checkpoint
 from sszsl.encoders.devices import encoder_on
 from sszsl.encoders.siglip import Siglip
-from sszsl.models import fusion
+from sszsl.models import fusion, handicaps
 from sszsl.models.base import LabelModel, Tensors, prefixed, under
 from sszsl.models.examples import Examples
 from sszsl.models.features import Framed, Vectors, framed, framed_photo, framed_scene, unit
@@ -37,7 +37,7 @@ class TunedModel(LabelModel):
     encoder: Siglip  # frozen
     sketch_encoder: Siglip
     head: Head
-    trained_reach: float  # offsets the pull that training gave its labels
+    trained_handicap: float  # offsets the pull that training gave its labels
     taught_labels: frozenset[str] = frozenset()  # those whose hints hold sketches too, which pull harder
     known: Mapping[str, int]  # rows of the next two, by label text
     names: Vectors
@@ -110,27 +110,34 @@ class TunedModel(LabelModel):
 
     def label_vectors(self, texts: Sequence[str], threads: int) -> Vectors:
         semantic = np.add(*self.name_parts(texts, threads))
-        reaches = np.minimum([self._reach(text) for text in texts], fusion.hinted_reach(semantic))
-        return self.head.leaning(self.head.visual(semantic), reaches)
+        reaches = [fusion.reach(fusion.HALF["sketch"] * (text in self.taught_labels)) for text in texts]
+        return self._fair(texts, semantic, self.head.visual(semantic), reaches)
+
+    def _fair(self, texts: Sequence[str], semantic: Vectors, classes: Vectors, reaches: list[float]) -> Vectors:
+        shrunk = classes * np.array(reaches, np.float32)[:, None]
+        handicap = handicaps.of_hubs(shrunk, self.head.upright(self.sample_sketches)) + handicaps.of_places(semantic)
+        handicap += [self.trained_handicap * (text in self.trained_labels) for text in texts]
+        return self.head.leaning(classes, handicap, reaches)
 
     def named(self, text: str, threads: int) -> Examples:
         name, hint = self.name_parts([text], threads)
         return Examples().plus({"label": name + hint})
 
     def fused(self, text: str, examples: Examples) -> Vectors:
-        return fusion.fuse(self.head, examples, self._reach(text))
-
-    def _reach(self, text: str) -> float:
-        if text in self.taught_labels:
-            return (self.trained_reach + fusion.SKETCH_REACH) / 2
-        return self.trained_reach if text in self.trained_labels else 1
+        sketches = examples.counts.get("sketch", 0) + fusion.HALF["sketch"] * (text in self.taught_labels)
+        vector = fusion.fuse(self.head, examples)
+        return np.asarray(self._fair([text], examples.sums["label"][None], vector[None], [fusion.reach(sketches)])[0])
 
     def parts(self) -> tuple[dict[str, Any], Tensors]:
         """As float16, whose rounding is far below the encoder's own."""
         (about, tensors), adapter = super().parts(), self.sketch_encoder.checkpoint.adapter
         assert adapter
         own = {**adapter.tensors, **prefixed("head.", self.head.tensors), "names": self.names, "hints": self.hints}
-        about |= {"trained_reach": self.trained_reach, "taught": sorted(self.taught_labels), "known": list(self.known)}
+        about |= {
+            "trained_handicap": self.trained_handicap,
+            "taught": sorted(self.taught_labels),
+            "known": list(self.known),
+        }
         return about, {**tensors, **{name: tensor.astype(np.float16, copy=False) for name, tensor in own.items()}}
 
     @classmethod
@@ -144,7 +151,7 @@ class TunedModel(LabelModel):
             encoder=Siglip(checkpoint),
             sketch_encoder=Siglip(replace(checkpoint, adapter=adapter)),
             head=Head({name: tensor.astype(np.float32) for name, tensor in under("head.", tensors).items()}),
-            trained_reach=about["trained_reach"],
+            trained_handicap=about["trained_handicap"],
             taught_labels=frozenset(about["taught"]),
             known={text: row for row, text in enumerate(about["known"])},
             names=tensors["names"].astype(np.float32),

@@ -13,15 +13,15 @@ Numbers = NDArray[np.intp]
 STRANGERS = 0.25  # the share of sketches that "none of these" expects to fit no label
 
 
-def best_reach(sketches: Vectors, classes: Numbers, labels: Vectors, trained: NDArray[np.bool_]) -> float:
-    """The factor on trained labels' cosines that gives the best harmonic mean of seen and unseen accuracy."""
-    cosines, seen = sketches @ labels.T, trained[classes]
+def best_handicap(cosines: Vectors, classes: Numbers, trained: NDArray[np.bool_]) -> float:
+    """What to take off trained labels' cosines, for the best harmonic mean of seen and unseen accuracy."""
+    seen = trained[classes]
 
-    def harmonic(reach: float) -> float:
-        right = (cosines * np.where(trained, reach, 1)).argmax(axis=1) == classes
+    def harmonic(handicap: float) -> float:
+        right = (cosines - handicap * trained).argmax(axis=1) == classes
         return statistics.harmonic_mean([float(right[rows].mean()) for rows in (seen, ~seen)])
 
-    return round(float(max(np.linspace(1, 0.5, 11), key=harmonic)), 2)
+    return round(float(max(np.linspace(0, 0.2, 11), key=harmonic)), 2)
 
 
 def best_scoring(sketches: Vectors, classes: Numbers, labels: Vectors) -> Scoring:

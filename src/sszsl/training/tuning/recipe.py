@@ -30,8 +30,9 @@ def class_means(model: TunedModel, classes: Classes, count: int, run: Run) -> Ve
     kept = [found[:count] for found in classes.values()]
 
     def compute() -> Vectors:
-        flat = [drawing for found in kept for drawing in found]
-        vectors = np.array(without_errors(stream_vectors(model, "sketch", flat, False, thread_count(None))))
+        flat = [drawing for drawings in kept for drawing in drawings]
+        found = stream_vectors(model, "sketch", flat, False, thread_count(None), model.example_vectors)
+        vectors = np.array(without_errors(found))
         return np.array(
             [part.mean(axis=0) for part in np.split(vectors, np.cumsum([len(found) for found in kept[:-1]]))]
         )
@@ -70,7 +71,7 @@ def _targets(model: TunedModel, classes: Classes, texts: list[str], side: Side, 
     examples |= {
         text: examples[text].plus({"sketch": np.tile(mean, (counts[text], 1))}) for text, mean in means.items()
     }
-    return model.head.upright(np.array([fusion.fuse(model.head, examples[text], 1) for text in texts]))
+    return np.array([fusion.fuse(model.head, examples[text]) for text in texts])
 
 
 def tuned_model(

@@ -19,7 +19,7 @@ from sszsl.encoders.siglip import SIGLIP2, Siglip
 from sszsl.labels import BUILT_IN
 from sszsl.models.features import Framed, Vectors, framed, framed_photo, framed_scene, picture_features, unit
 from sszsl.models.folder import DEFAULT
-from sszsl.models.head import Head
+from sszsl.models.head import TILT, Head
 from sszsl.models.scoring import Scoring
 from sszsl.models.text_cache import label_features, text_features
 from sszsl.models.tuned import TunedModel
@@ -131,11 +131,11 @@ def assemble(corpus: Corpus, adapter: Adapter, run: Run) -> TunedModel:
         labels=BUILT_IN,
         trained_labels=frozenset(corpus.doodles),
         scoring=Scoring(1, 0, 0, 0),
-        sample_sketches=sketches[:, -2:].reshape(-1, sketches.shape[2]),
+        sample_sketches=head.tilted(sketches[:, -2:].reshape(-1, sketches.shape[2])),
         encoder=frozen,
         sketch_encoder=Siglip(checkpoint),
         head=Head({**head.tensors, "branch": branch, "match_axes": axes, **layouts}),
-        trained_reach=1,
+        trained_handicap=0,
         known={text: row for row, text in enumerate(texts)},
         names=head.place("label", label_features(frozen, texts, THREADS)),
         hints=place_hints(head, texts),
@@ -143,20 +143,20 @@ def assemble(corpus: Corpus, adapter: Adapter, run: Run) -> TunedModel:
 
 
 def calibrated(trial: TunedModel, corpus: Corpus, run: Run) -> tuple[Scoring, float]:
-    """The scoring and the trained labels' reach, from the classes that `trial` did not train on."""
+    """The scoring and the trained labels' handicap, from the classes that `trial` did not train on."""
     probes = {
         text: found[-EMBEDDED // 3 :] if text in trial.trained_labels else found[-4 * EMBEDDED :]
         for text, found in corpus.doodles.items()
     }
     views = [framed(drawing) for found in probes.values() for drawing in found]
-    sketches = trial.head.place("sketch", embedded(trial.on(run.device).sketch_encoder, views, run))
+    sketches = trial.head.tilted(trial.head.place("sketch", embedded(trial.on(run.device).sketch_encoder, views, run)))
     classes = np.repeat(np.arange(len(probes)), [len(found) for found in probes.values()])
     texts = list(dict.fromkeys([*probes, *trial.known]))  # The built-in labels compete too, as they do by default.
     labels, trained = trial.label_vectors(texts, THREADS), np.isin(texts, list(trial.trained_labels))
     held = ~trained[classes]
     new, numbers = np.unique(classes[held], return_inverse=True)
     scoring = calibration.best_scoring(sketches[held], numbers, labels[new])
-    return scoring, calibration.best_reach(sketches, classes, labels, trained)
+    return scoring, calibration.best_handicap(np.hypot(1, TILT) * sketches @ labels.T, classes, trained)
 
 
 def trial_classes(corpus: Corpus) -> set[str]:
@@ -167,8 +167,8 @@ def trial_classes(corpus: Corpus) -> set[str]:
 def build(corpus: Corpus, run: Run) -> TunedModel:
     part = corpus.only(trial_classes(corpus))
     model = assemble(part, tune(part, run), run)
-    scoring, reach = calibrated(model, corpus, run)
-    return replace(model, scoring=scoring, trained_reach=reach)
+    scoring, handicap = calibrated(model, corpus, run)
+    return replace(model, scoring=scoring, trained_handicap=handicap)
 
 
 if __name__ == "__main__":
