@@ -10,7 +10,7 @@ import torch
 from skimage.feature import hog
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.svm import LinearSVC
-from timing import training_pool
+from timing import stored, training_pool
 
 import sszsl
 from sszsl.encoders.devices import torch_device
@@ -23,10 +23,10 @@ from sszsl.training.loop import features_of
 from sszsl.training.pair_data import read_pairs
 from sszsl.training.pairs import losses, recipe
 from sszsl.training.pairs.batches import Batches
-from sszsl.training.pairs.networks import DINO, Attention
+from sszsl.training.pairs.networks import Attention
 from sszsl.training.run import Run
 
-SETS, SEEDS = ("shoe", "chair", "handbag"), 3
+SETS = ("shoe", "chair", "handbag")
 TRIPLET = {"alpha": 0, "l1": 0}
 PLAIN = replace(recipe.PAPER.variation, removal=0, deformation=0)
 # Whether it has attention, its changes to the paper's recipe, and its published Acc@1/Acc@10 on each set.
@@ -139,30 +139,29 @@ def paper_pairs(options):
 
 
 def _default_cell(data, case):
-    (name, seed), settings = case, recipe.DEFAULT
-    train, test = (read_pairs(data / "qmul" / name / part) for part in ("train", "test"))
-    run = Run(seed, torch_device("auto"))
-    return retrieval_figures(
-        trained_ranks(recipe.gridded(DINO, settings, run), Batches.of(train, settings.framing), test, settings, run)
-    )
+    """Acc@1, Acc@10, mAP and the minutes that training took, through `train` and `evaluate`."""
+    folder, seed = data / "qmul" / case[0], case[1]
+
+    def compute():
+        start = time.perf_counter()
+        model = sszsl.train(folder, seed=seed)
+        minutes, figures = (time.perf_counter() - start) / 60, sszsl.evaluate(model, folder)
+        return [*(100 * figures[key] for key in ("acc1", "acc10", "map")), minutes]
+
+    return stored((case, recipe.DEFAULT, torch_device("auto")), compute)
 
 
 def default_pairs(options):
-    names = [name for name in (*SETS, "chair-v2") if options.only in name]
+    """Each finished run is kept, so more seeds can follow later."""
+    print("| Set | Acc@1 | Acc@1 by seed | Acc@10 | mAP | Minutes |\n|---|---|---|---|---|---|")
     with training_pool() as pool:
-        cells = list(
-            pool.map(partial(_default_cell, options.data), [(name, seed) for name in names for seed in range(SEEDS)])
-        )
-    print("| Set | Acc@1 | Acc@1 by seed | Acc@10 | mAP |\n|---|---|---|---|---|")
-    for at, name in enumerate(names):
-        found = {key: [100 * cell[key] for cell in cells[at * SEEDS :][:SEEDS]] for key in cells[0]}
-        seeds = ", ".join(f"{value:.1f}" for value in found["acc1"])
-        first, tenth, precision = np.mean(list(found.values()), axis=1)
-        print(f"| {name} | {first:.1f} | {seeds} | {tenth:.1f} | {precision:.1f} |")
-
-
-def pair_time(options):
-    """The default recipe through `train` and `evaluate`, on the CPU."""
-    folder, start = options.data / "qmul" / (options.only or "shoe"), time.perf_counter()
-    model = sszsl.train(folder, device="cpu")
-    print(f"{folder.name}: trained in {(time.perf_counter() - start) / 60:.1f} minutes;", sszsl.evaluate(model, folder))
+        runs = {
+            name: pool.map(partial(_default_cell, options.data), [(name, seed) for seed in range(options.seeds)])
+            for name in (*SETS, "chair-v2")
+            if options.only in name
+        }
+        for name, found in runs.items():
+            cells = np.array(list(found))
+            first, *others = (f"{value:.1f}" for value in cells.mean(axis=0))
+            seeds = ", ".join(f"{value:.1f}" for value in cells[:, 0])
+            print(f"| {name} | {first} | {seeds} | {' | '.join(others)} |", flush=True)

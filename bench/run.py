@@ -32,7 +32,6 @@ NAMED = {
     "zero_shot": "zero_shot_tables",
     "paper_pairs": "pair_tables",
     "default_pairs": "pair_tables",
-    "pair_time": "pair_tables",
 }
 # Holds every library that has a switch to AVX2, as on a processor with nothing newer.
 AVX2 = {
@@ -59,6 +58,7 @@ def main():
     parser.add_argument("--isa", choices=["avx2"], help="hold sszsl's search and its peers to this instruction set")
     parser.add_argument("--data", type=Path, default=os.environ.get("SSZSL_DATA"), help="default: $SSZSL_DATA")
     parser.add_argument("--only", default="", help="run only the search cases whose data's name holds this text")
+    parser.add_argument("--seeds", type=int, default=3, help="of default_pairs")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES | NAMED):
         parser.error(f"no such suite: {', '.join(unknown)}")

@@ -173,8 +173,6 @@ def test_the_pair_loss_teaches_a_mapping_that_likeness_cannot_give(monkeypatch):
     from sszsl.training.pairs import recipe
 
     monkeypatch.setattr(recipe, "DEFAULT", replace(recipe.DEFAULT, whitening=0))  # which would learn them by heart
-    gridded = recipe.gridded  # The biases of so small a network are too few, so all of it learns.
-    monkeypatch.setattr(recipe, "gridded", lambda *arguments: gridded(*arguments).requires_grad_())
     wrong = [(polygon(seed), painted(polygon(seed + 1))) for seed in range(5)]
     before, after = (
         evaluate(train(wrong, encoder=small_network(), size=32, epochs=epochs), wrong)["acc1"] for epochs in (0, 150)

@@ -55,6 +55,7 @@ class Batches:
         """The sketches and then their photos: (2 * count, size, size, 3)."""
         rows = random.permutation(len(self.photos))[:count]
         pictures = np.empty((2, len(rows), self.framing.size, self.framing.size, 3), np.uint8)
+        mirror = np.array([random.choice([-1, 1]), 1])  # of the whole batch, or half of the wrong photos would be easy
         for at, row in enumerate(rows):
             strokes = self.sketches[row][random.integers(len(self.sketches[row]))]
             drawing = strokes.without(random.choice(REMOVED) * (random.random() < variation.removal), random)
@@ -63,7 +64,7 @@ class Batches:
                 Image.fromarray(self.framing.sketch(deformed(drawing, random, variation.deformation))),
                 photo.convert("L") if random.random() < variation.grey else photo,
             )
-            warp = (np.eye(2) + random.normal(0, variation.stretch, (2, 2))) * [random.choice([-1, 1]), 1]
+            warp = (np.eye(2) + random.normal(0, variation.stretch, (2, 2))) * mirror
             for side, picture in enumerate(pair):
                 moved = _warped(picture, warp, random.uniform(-1, 1, 2) * variation.shift)
                 pictures[side, at] = np.atleast_3d(np.asarray(moved))

@@ -10,6 +10,7 @@ from sszsl.encoders.hub import prepare_hub
 from sszsl.training.networks import Pixels, backbone
 
 DINO = "facebook/dinov2-small"
+BLOCKS, FROZEN = 8, 4  # of its 12. The last ones keep less of the shape, and the first need not learn.
 
 
 class Attention(nn.Module):  # type: ignore[misc]
@@ -91,7 +92,7 @@ class Gridded(nn.Module):  # type: ignore[misc]
 
 
 class _Dino(nn.Module):  # type: ignore[misc]
-    """DINOv2, with its positions resized once."""
+    """The first blocks of DINOv2, with its positions resized once."""
 
     def __init__(self, size: int) -> None:
         from transformers import AutoModel
@@ -100,12 +101,14 @@ class _Dino(nn.Module):  # type: ignore[misc]
         prepare_hub()
         model = AutoModel.from_pretrained(DINO)
         self.patches, self.norm = model.embeddings.patch_embeddings.projection, model.layernorm
-        self.blocks = model.encoder.layer
+        self.blocks = model.encoder.layer[:BLOCKS]
         with torch.no_grad():
             tokens = torch.zeros(1, (size // model.config.patch_size) ** 2 + 1, model.config.hidden_size)
             positions = model.embeddings.interpolate_pos_encoding(tokens, size, size)
         self.first = nn.Parameter(model.embeddings.cls_token.data + positions[:, :1])
         self.positions = nn.Parameter(positions[:, 1:].clone())
+        for part in (self.patches, self.first, self.positions, self.blocks[:FROZEN]):
+            part.requires_grad_(False)
 
     def forward(self, x: Any) -> Any:
         x = torch.cat(

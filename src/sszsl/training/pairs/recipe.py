@@ -41,13 +41,14 @@ class Settings:
     least_steps: int = 0
     most_steps: int | None = None
     holef: bool = False
-    grid: int = 4
+    grid: int = 6
+    matrix_share: float = 0  # of the rate, for a pretrained encoder's matrices
 
 
 DEFAULT = Settings(
     Framing(size=168, fill=0.9, pen=2, stretch=0.5, edges=False),
     Variation(removal=0.3, deformation=0.7, shift=0.02, stretch=0.05, grey=0.2),
-    epochs=12,
+    epochs=10,
     batch=32,
     rate=1e-3,
     margin=0.1,
@@ -57,7 +58,8 @@ DEFAULT = Settings(
     l2=1e-5,
     pretrained=True,
     whitening=1,
-    least_steps=40,
+    matrix_share=0.1,
+    least_steps=120,
     most_steps=2000,
 )
 PAPER = Settings(
@@ -86,12 +88,8 @@ def sketch_a_net(classes: Classes | None, settings: visual.Settings, run: Run, *
 
 
 def gridded(encoder: Any, settings: Settings, run: Run) -> Any:
-    """Of the encoder, only the norms and biases learn."""
     with seeded(run.seed):
-        network = Gridded(encoder, settings.framing.size, settings.grid)
-    for parameter in network.encoder.parameters():
-        parameter.requires_grad_(parameter.ndim == 1)
-    return network
+        return Gridded(encoder, settings.framing.size, settings.grid)
 
 
 def fit_pairs(network: Any, batches: Batches, settings: Settings, run: Run) -> Any:
@@ -120,7 +118,12 @@ def fit_pairs(network: Any, batches: Batches, settings: Settings, run: Run) -> A
         changes = (parameter - origin for parameter, origin in zip(learning, origins, strict=True))
         return total + losses.elastic_net(changes, settings.l1, settings.l2)
 
-    optimiser = torch.optim.Adam(learning + [holef] * settings.holef, settings.rate, (0.9, 0.98), fused=True)
+    slow = {one for one in network.encoder.parameters() if one.ndim > 1} if settings.pretrained else set()
+    groups = [
+        {"params": [one for one in learning if one not in slow] + [holef] * settings.holef},
+        {"params": [one for one in learning if one in slow], "lr": settings.rate * settings.matrix_share},
+    ]
+    optimiser = torch.optim.Adam(groups, settings.rate, (0.9, 0.98), fused=True)
     schedule = Schedule(steps, 0.08, 0.7, clip=1)
     fit(
         "Pairs",
