@@ -43,6 +43,13 @@ METHODS = {
 NEAR_ZERO = 1e-4
 
 
+def _budget(options):
+    """The recipe's epochs take two cores about a day. With `--quick`, they take half an hour."""
+    if options.quick:
+        return replace(recipe.PRETRAINING, epochs=0.08, batch=32), replace(recipe.PAPER, epochs=2.5, batch=16)
+    return recipe.PRETRAINING, recipe.PAPER
+
+
 def _pictures(pairs, framing):
     photos = pairs.edges if framing.edges else pairs.photos
     return [framing.sketch(drawing) for drawing in pairs.sketches], [
@@ -89,12 +96,12 @@ def _rank_svm(describe, train, test):
     return ranks_of(abs(sketches[:, None] - photos) @ svm.coef_[0], np.array(test.shown))
 
 
-def pretrained(data):
+def pretrained(data, settings):
     classes = read_classes(class_items(data / "quickdraw" / "seen"))
-    return recipe.sketch_a_net(classes, recipe.PRETRAINING, Run(0, torch_device("auto")), attention=False).cpu()
+    return recipe.sketch_a_net(classes, settings, Run(0, torch_device("auto")), attention=False).cpu()
 
 
-def _paper_cell(data, network, case):
+def _paper_cell(data, network, settings, case):
     (method, name), run = case, Run(0, torch_device("auto"))
     train, test = (read_pairs(data / "qmul" / name / part) for part in ("train", "test"))
     attention, changes, _ = METHODS[method]
@@ -109,7 +116,7 @@ def _paper_cell(data, network, case):
     torch.manual_seed(0)
     network = deepcopy(network)
     network.attention = Attention(256) if attention else None
-    ranks = trained_ranks(network, Batches.of(train, recipe.PAPER.framing), test, replace(recipe.PAPER, **changes), run)
+    ranks = trained_ranks(network, Batches.of(train, recipe.PAPER.framing), test, replace(settings, **changes), run)
     run.finish()
     return ranks, torch.cat(
         [weight.flatten().abs() < NEAR_ZERO for weight in network.parameters()]
@@ -122,11 +129,12 @@ def _short(ranks):
 
 def paper_pairs(options):
     cases = [(method, name) for method in METHODS for name in SETS]
+    first, then = _budget(options)
     with training_pool() as pool:
-        network = pool.submit(pretrained, options.data).result()
-        cells = dict(zip(cases, pool.map(partial(_paper_cell, options.data, network), cases), strict=True))
+        network = pool.submit(pretrained, options.data, first).result()
+        cells = dict(zip(cases, pool.map(partial(_paper_cell, options.data, network, then), cases), strict=True))
     print(
-        f"Sketch-a-Net: {recipe.PRETRAINING.epochs} epochs on quickdraw/seen, and {recipe.PAPER.epochs} on pairs."
+        f"Sketch-a-Net: {first.epochs} epochs on quickdraw/seen, and {then.epochs} on pairs."
         " Acc@1/Acc@10, and the published figure in brackets.\n"
     )
     print(f"| Method | {' | '.join(SETS)} | Weights under {NEAR_ZERO} |\n|---|---|---|---|---|")

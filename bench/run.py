@@ -59,6 +59,7 @@ def main():
     parser.add_argument("--data", type=Path, default=os.environ.get("SSZSL_DATA"), help="default: $SSZSL_DATA")
     parser.add_argument("--only", default="", help="run only the search cases whose data's name holds this text")
     parser.add_argument("--seeds", type=int, default=3, help="of default_pairs")
+    parser.add_argument("--quick", action="store_true", help="train paper_pairs as far as two cores can")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES | NAMED):
         parser.error(f"no such suite: {', '.join(unknown)}")

@@ -59,7 +59,7 @@ DEFAULT = Settings(
     pretrained=True,
     whitening=1,
     matrix_share=0.1,
-    least_steps=120,
+    least_steps=60,
     most_steps=2000,
 )
 PAPER = Settings(
@@ -140,7 +140,8 @@ def fit_pairs(network: Any, batches: Batches, settings: Settings, run: Run) -> A
 
 def fit_head(network: Any, batches: Batches, settings: Settings, run: Run) -> dict[str, Vectors]:
     """What `placed` needs, from some of the photos and a sketch of each."""
-    rows = range(0, len(batches.photos), -(-len(batches.photos) // AVERAGED))
+    wanted = AVERAGED if settings.pretrained or settings.whitening else 2  # or else it needs only their shape
+    rows = range(0, len(batches.photos), -(-len(batches.photos) // wanted))
     sketches = features_of(
         network, [batches.sketches[row][0].drawing for row in rows], settings.framing.sketch, run.device
     )
