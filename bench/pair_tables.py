@@ -44,9 +44,9 @@ NEAR_ZERO = 1e-4
 
 
 def _budget(options):
-    """The recipe's epochs take two cores about a day. With `--quick`, they take half an hour."""
+    """The recipe's epochs take a CPU many hours. `--quick` trains on about a fifteenth as many pictures."""
     if options.quick:
-        return replace(recipe.PRETRAINING, epochs=0.08, batch=32), replace(recipe.PAPER, epochs=2.5, batch=16)
+        return replace(recipe.PRETRAINING, epochs=0.3, batch=32), replace(recipe.PAPER, epochs=6, batch=16)
     return recipe.PRETRAINING, recipe.PAPER
 
 
