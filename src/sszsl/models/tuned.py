@@ -115,8 +115,9 @@ class TunedModel(LabelModel):
 
     def _fair(self, texts: Sequence[str], semantic: Vectors, classes: Vectors, reaches: list[float]) -> Vectors:
         shrunk = classes * np.array(reaches, np.float32)[:, None]
-        handicap = handicaps.of_hubs(shrunk, self.head.upright(self.sample_sketches)) + handicaps.of_places(semantic)
-        handicap += [self.trained_handicap * (text in self.trained_labels) for text in texts]
+        trained = [self.trained_handicap * (text in self.trained_labels) for text in texts]
+        handicap = handicaps.of_hubs(shrunk, self.head.upright(self.sample_sketches))
+        handicap += np.maximum(trained, handicaps.of_places(semantic))  # "house" is both, and pays once
         return self.head.leaning(classes, handicap, reaches)
 
     def named(self, text: str, threads: int) -> Examples:
